@@ -1,0 +1,49 @@
+package seawall
+
+import (
+	"context"
+	"time"
+)
+
+// An EventKind says what happened, and which fields of the [Event] are set.
+type EventKind string
+
+// The kinds of event. Later releases may add more.
+const (
+	Finished     EventKind = "finished"      // a call or request ended: Outcome, Duration, Err
+	Refused      EventKind = "refused"       // Err is the *Rejection
+	Delayed      EventKind = "delayed"       // a rate limit held work back for Duration
+	TimedOut     EventKind = "timed_out"     // Err is the *TimeoutError
+	Retried      EventKind = "retried"       // Attempt follows Err after Duration
+	Hedged       EventKind = "hedged"        // Attempt starts beside an earlier one
+	OverBudget   EventKind = "over_budget"   // the retry budget had no room for Attempt
+	StateChanged EventKind = "state_changed" // Pattern is now in State
+	Degraded     EventKind = "degraded"      // a fallback answered because of Err
+)
+
+// An Event is one thing that a policy did.
+type Event struct {
+	Kind EventKind
+	// Policy is the name of the guard, gate or fallback.
+	Policy string
+	// Route is the route of a gate's request, or the part of a page.
+	Route string
+	// Pattern is the package whose state changed, such as "breaker".
+	Pattern string
+	State   string
+	// Attempt counts from 1.
+	Attempt  int
+	Outcome  Outcome
+	Duration time.Duration
+	Err      error
+	// DryRun means that the policy would have done this, and did not.
+	DryRun bool
+
+	_ struct{}
+}
+
+// An Observer receives events, with the context of the call that caused each
+// where there is one. It runs on that call's goroutine, so it must be quick and
+// safe for concurrent use. It is never called under a lock, and may use or
+// update the policy that called it.
+type Observer func(context.Context, Event)

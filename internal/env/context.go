@@ -1,0 +1,158 @@
+package env
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// An Ending says why a [Context] ended.
+type Ending uint8
+
+// The endings.
+const (
+	Running    Ending = iota
+	Cancelled         // by Cancel
+	ByParent          // the parent ended
+	ByDeadline        // its own deadline passed
+	ByAlarm           // its alarm rang
+)
+
+// A Context is a context whose deadline follows an Env's clock and can move. It
+// also has an alarm: a second time limit, for silences, that Deadline does not
+// report. It costs no timer or channel until Done is called.
+//
+// It may be embedded, so that a call's state and its context are one
+// allocation. It must be ended with Cancel, and never reused. In a World, wait
+// for it with [Env.Wait]: Done is for real goroutines.
+type Context struct {
+	parent context.Context
+	env    *Env
+	armed  atomic.Pointer[armed] // written under mu
+
+	mu       sync.Mutex
+	arming   *armed // armed, before it is whole
+	deadline Instant
+	alarm    Instant
+	ending   Ending
+}
+
+// WithDeadline returns a child of parent that ends at the deadline, which may be Never.
+func (e *Env) WithDeadline(parent context.Context, deadline Instant) *Context {
+	c := new(Context)
+	c.Init(e, parent, deadline)
+	return c
+}
+
+// Init prepares a zero Context, as [Env.WithDeadline] does.
+func (c *Context) Init(e *Env, parent context.Context, deadline Instant) {
+	c.parent, c.env, c.deadline, c.alarm = parent, e, deadline, Never
+}
+
+// Env returns the Env whose clock c follows.
+func (c *Context) Env() *Env { return c.env }
+
+// Deadline implements [context.Context].
+func (c *Context) Deadline() (time.Time, bool) {
+	c.mu.Lock()
+	own := c.deadline
+	c.mu.Unlock()
+	inherited, ok := c.parent.Deadline()
+	if own == Never {
+		return inherited, ok
+	}
+	if t := c.env.Time(own); !ok || t.Before(inherited) {
+		return t, true
+	}
+	return inherited, true
+}
+
+// Err implements [context.Context].
+func (c *Context) Err() error {
+	if c.Ending() == Running {
+		return nil
+	}
+	c.release() // Done must be closed before Err says so.
+	return (*trigger)(c).Err()
+}
+
+type nearestKey struct{}
+
+func nearest(ctx context.Context) *Context {
+	c, _ := ctx.Value(nearestKey{}).(*Context)
+	return c
+}
+
+// Value implements [context.Context].
+func (c *Context) Value(key any) any {
+	if key == (nearestKey{}) {
+		return c
+	}
+	// Package context finds the standard context behind Done through Value.
+	// If it could not, every child would cost a goroutine.
+	if a := c.armed.Load(); a != nil && a.standard != nil {
+		return a.standard.Value(key)
+	}
+	return c.parent.Value(key)
+}
+
+// Ending reports whether c has ended, and why.
+func (c *Context) Ending() Ending { return c.settle(false) }
+
+// settle fixes the ending, if there is one by now. A timer that has fired is due.
+func (c *Context) settle(due bool) Ending {
+	c.mu.Lock()
+	ending, own := c.ending, min(c.deadline, c.alarm)
+	c.mu.Unlock()
+	if ending != Running {
+		return ending
+	}
+	err := c.parent.Err()
+	expired := own != Never && own <= c.env.Now()
+	// When both have ended unseen, the earlier deadline is the cause. Nobody
+	// knows when a parent was cancelled, so that gets the benefit of the doubt.
+	if err != nil && (!expired || err != context.DeadlineExceeded || c.env.Deadline(c.parent) < own) { //nolint:errorlint // Err returns it bare.
+		ending = ByParent
+	} else if !expired && !due {
+		return Running
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.ending != Running:
+	case ending == ByParent:
+		c.ending = ByParent
+	case c.alarm < c.deadline:
+		c.ending = ByAlarm
+	default:
+		c.ending = ByDeadline
+	}
+	return c.ending
+}
+
+// Cancel ends c, unless it has ended, and frees what it holds.
+func (c *Context) Cancel() {
+	c.mu.Lock()
+	if c.ending == Running {
+		c.ending = Cancelled
+	}
+	c.mu.Unlock()
+	c.release()
+}
+
+// Move sets the deadline and the alarm. It does nothing, and returns false, if c
+// has ended or its time had run out by now.
+func (c *Context) Move(now, deadline, alarm Instant) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	was, next := min(c.deadline, c.alarm), min(deadline, alarm)
+	if c.ending != Running || was <= now {
+		return false
+	}
+	if a := c.armed.Load(); a != nil && next != was && !a.reschedule(next.Sub(now)) {
+		return false
+	}
+	c.deadline, c.alarm = deadline, alarm
+	return true
+}

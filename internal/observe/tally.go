@@ -1,0 +1,63 @@
+package observe
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/seawall-go/seawall"
+)
+
+// A Tally keeps the counts of a guard or gate. The zero value is ready.
+type Tally struct {
+	succeeded, failed, ignored          atomic.Int64
+	open, rateLimited, full, overloaded atomic.Int64
+	delayed, timedOut                   atomic.Int64
+}
+
+// Finished counts the end of a call or request.
+func (t *Tally) Finished(outcome seawall.Outcome) {
+	switch outcome {
+	case seawall.Success:
+		t.succeeded.Add(1)
+	case seawall.Failure:
+		t.failed.Add(1)
+	default:
+		t.ignored.Add(1)
+	}
+}
+
+// Count counts e if it is a refusal, a delay or a timeout.
+func (t *Tally) Count(e *seawall.Event) {
+	switch {
+	case e.Kind == seawall.Delayed:
+		t.delayed.Add(1)
+	case e.Kind == seawall.TimedOut:
+		t.timedOut.Add(1)
+	case e.Kind != seawall.Refused:
+	case errors.Is(e.Err, seawall.ErrOpen):
+		t.open.Add(1)
+	case errors.Is(e.Err, seawall.ErrRateLimited):
+		t.rateLimited.Add(1)
+	case errors.Is(e.Err, seawall.ErrFull):
+		t.full.Add(1)
+	default:
+		t.overloaded.Add(1)
+	}
+}
+
+// Counts reads the tally.
+func (t *Tally) Counts() seawall.Counts {
+	return seawall.Counts{
+		Succeeded: t.succeeded.Load(),
+		Failed:    t.failed.Load(),
+		Ignored:   t.ignored.Load(),
+		Refused: seawall.Refusals{
+			Open:        t.open.Load(),
+			RateLimited: t.rateLimited.Load(),
+			Full:        t.full.Load(),
+			Overloaded:  t.overloaded.Load(),
+		},
+		Delayed:  t.delayed.Load(),
+		TimedOut: t.timedOut.Load(),
+	}
+}

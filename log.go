@@ -1,0 +1,44 @@
+package seawall
+
+import (
+	"context"
+	"log/slog"
+)
+
+// Log returns an observer that writes events to logger, or to the default logger
+// if that is nil. Changes of state are warnings. Events of single calls are at
+// the debug level, so that an outage does not flood the log.
+func Log(logger *slog.Logger) Observer {
+	return func(ctx context.Context, e Event) {
+		to, level := logger, slog.LevelDebug
+		if to == nil {
+			to = slog.Default()
+		}
+		if e.Kind == StateChanged {
+			level = slog.LevelWarn
+		}
+		if to.Enabled(ctx, level) {
+			to.LogAttrs(ctx, level, "seawall: "+string(e.Kind), e.attrs()...)
+		}
+	}
+}
+
+// attrs lists the fields that are set.
+func (e Event) attrs() []slog.Attr {
+	var attrs []slog.Attr
+	add := func(set bool, attr slog.Attr) {
+		if set {
+			attrs = append(attrs, attr)
+		}
+	}
+	add(e.Policy != "", slog.String("policy", e.Policy))
+	add(e.Route != "", slog.String("route", e.Route))
+	add(e.Pattern != "", slog.String("pattern", e.Pattern))
+	add(e.State != "", slog.String("state", e.State))
+	add(e.Attempt != 0, slog.Int("attempt", e.Attempt))
+	add(e.Outcome != "", slog.String("outcome", string(e.Outcome)))
+	add(e.Duration != 0, slog.Duration("duration", e.Duration))
+	add(e.Err != nil, slog.Any("error", e.Err))
+	add(e.DryRun, slog.Bool("dry_run", true))
+	return attrs
+}
