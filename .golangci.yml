@@ -57,6 +57,9 @@ linters:
         path-except: ^(breaker|bulkhead|constantwork|fallback|idempotency|inbound|outbound|ratelimit|retry|shed|timeout|internal/(deadline|hints|observe|quantile|task|verdict|waitq|window))/
       - linters: [forbidigo]
         path: _test\.go$
+      # A Config's hidden slot is reached through a promoted method, which the linter cannot see.
+      - linters: [unused]
+        text: (type|field) (slot|wire) is unused
 
 issues:
   max-issues-per-linter: 0

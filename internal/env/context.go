@@ -112,7 +112,7 @@ func (c *Context) settle(due bool) Ending {
 	expired := own != Never && own <= c.env.Now()
 	// When both have ended unseen, the earlier deadline is the cause. Nobody
 	// knows when a parent was cancelled, so that gets the benefit of the doubt.
-	if err != nil && (!expired || err != context.DeadlineExceeded || c.env.Deadline(c.parent) < own) { //nolint:errorlint // Err returns it bare.
+	if err != nil && (!expired || err != context.DeadlineExceeded || c.env.Deadline(c.parent) < own) {
 		ending = ByParent
 	} else if !expired && !due {
 		return Running
