@@ -1,0 +1,189 @@
+// Package ratelimit bounds how often work may start.
+//
+// Without a limit, one client's runaway loop takes the capacity that all the
+// others need, and a batch job spends a vendor's quota in seconds and is locked
+// out for the rest of the hour. A limiter counts calls against a rate, in all or
+// for each key, and refuses those beyond it or makes them wait their turn.
+package ratelimit
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/env"
+)
+
+// A Limiter counts calls against a rate. It is safe for concurrent use.
+type Limiter struct {
+	env      *env.Env
+	regime   atomic.Pointer[regime] // nil while everything passes
+	sleepers atomic.Int64
+
+	updating sync.Mutex
+	evicted  uint64 // by earlier ledgers
+}
+
+// A regime never changes once it is in force.
+type regime struct {
+	rule     *rule
+	maxKeys  int
+	patience time.Duration
+	ledger   ledger
+}
+
+// A Request describes a call. The zero value costs one and has the empty key.
+type Request struct {
+	// Key names whose limit the call counts against. Each key has the whole rate.
+	Key string
+	// Cost is how many calls this one counts as. Less than one counts as one.
+	Cost int
+	// Wait lets the call wait for as long as its context allows, in place of
+	// Config.MaxWait. A leaky bucket's queue must still have room.
+	Wait bool
+
+	_ struct{}
+}
+
+// A Quota is where a key stands after a call was booked or refused. It is zero
+// while the limiter passes everything.
+type Quota struct {
+	// Limit is the burst of a bucket, or the count of a window. Remaining is how
+	// much of it is left.
+	Limit, Remaining int
+	// Window is how long it takes to earn Limit, which is the rate's period
+	// unless a burst is set. Reset is how long until all of Limit is back, counted
+	// from the booking. Delay is the wait between the booking and the call's turn.
+	Window, Reset, Delay time.Duration
+}
+
+// New returns a limiter with nothing counted, or an error that lists every wrong field.
+func New(config Config) (*Limiter, error) {
+	l := &Limiter{env: env.From(&config)}
+	if err := l.Update(config); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Update changes the settings. Usage stays counted, unless the algorithm changes
+// or the limit is removed, and calls that wait keep their turns. A wrong config
+// changes nothing.
+func (l *Limiter) Update(config Config) error {
+	config, err := config.Resolve()
+	if err != nil {
+		return err
+	}
+	l.updating.Lock()
+	defer l.updating.Unlock()
+	old, next := l.regime.Load(), l.newRegime(&config)
+	if old != nil && next != nil && *old.rule == *next.rule && old.maxKeys == next.maxKeys {
+		next.ledger = old.ledger
+		l.regime.Store(next)
+		return nil
+	}
+	if old != nil && next != nil && old.rule.algorithm == next.rule.algorithm {
+		old.ledger.handOver(next.ledger, l.env.Now(), func() { l.regime.Store(next) })
+	} else {
+		l.regime.Store(next)
+	}
+	if old != nil {
+		l.evicted += old.ledger.stats().Evicted
+	}
+	return nil
+}
+
+func (l *Limiter) newRegime(c *Config) *regime {
+	if c.Off || c.Rate == (Rate{}) {
+		return nil
+	}
+	r := newRule(c)
+	g := &regime{&r, c.MaxKeys, c.MaxWait, newLedger(&r, c.MaxKeys, l.env.NewHasher())}
+	if r.leaky && c.MaxWait == 0 {
+		g.patience = forever
+	}
+	return g
+}
+
+// Acquire books a call and waits for its turn.
+//
+// A refusal is a [*seawall.Rejection] that matches [seawall.ErrRateLimited]. It
+// costs nothing and comes at once, also for a wait that would not end before the
+// deadline of ctx, or while 100,000 calls wait. It has no RetryAfter if the cost
+// is above Quota.Limit and so can never pass.
+//
+// If ctx ends during the wait, Acquire returns its error, and gives the booking
+// back unless later ones depend on it.
+func (l *Limiter) Acquire(ctx context.Context, r Request) (Quota, error) {
+	return l.admit(ctx, r, &l.sleepers)
+}
+
+// Reserve books or refuses a call as Acquire does, but returns at once. The
+// caller is to wait for Quota.Delay, and cannot give the booking back.
+func (l *Limiter) Reserve(ctx context.Context, r Request) (Quota, error) {
+	return l.admit(ctx, r, nil)
+}
+
+func (l *Limiter) admit(ctx context.Context, r Request, sleepers *atomic.Int64) (Quota, error) {
+	for {
+		g := l.regime.Load()
+		if g == nil {
+			return Quota{}, nil
+		}
+		c := claim{cost: int64(max(r.Cost, 1)), patience: g.patience, sleepers: sleepers}
+		if r.Wait {
+			c.patience = forever
+		}
+		if c.patience > 0 {
+			c.deadline = l.env.Deadline(ctx)
+		}
+		a := g.ledger.take(r.Key, l.env.Recent(), c)
+		q := Quota{Limit: int(g.rule.limit), Remaining: int(a.remaining), Window: g.rule.window, Reset: a.reset}
+		switch a.verdict {
+		case closed:
+			continue
+		case declined:
+			return q, &seawall.Rejection{Reason: seawall.ErrRateLimited, RetryAfter: a.wait}
+		}
+		if q.Delay = a.wait; q.Delay == 0 || sleepers == nil {
+			return q, nil
+		}
+		return q, l.sleep(ctx, g.ledger, r.Key, a.at, c.cost)
+	}
+}
+
+func (l *Limiter) sleep(ctx context.Context, from ledger, key string, at env.Instant, cost int64) error {
+	defer l.sleepers.Add(-1)
+	err := l.env.Wait(ctx, nil, at)
+	if err != nil {
+		from.giveBack(key, l.env.Now(), at, cost)
+	}
+	return err
+}
+
+// Stats is the state of a limiter.
+type Stats struct {
+	// Keys is how many keys are remembered, apart from the empty one. An idle key
+	// stays until its place is needed.
+	Keys int
+	// Waiting is how many calls wait in Acquire.
+	Waiting int
+	// Evicted counts the keys that were forgotten while they still had usage. If
+	// it grows in ordinary traffic, raise Config.MaxKeys.
+	Evicted uint64
+}
+
+// Stats returns the state now.
+func (l *Limiter) Stats() Stats {
+	l.updating.Lock()
+	defer l.updating.Unlock()
+	var s Stats
+	if g := l.regime.Load(); g != nil {
+		s = g.ledger.stats()
+	}
+	s.Waiting = int(min(l.sleepers.Load(), mostSleepers))
+	s.Evicted += l.evicted
+	return s
+}
