@@ -44,10 +44,7 @@ func (c *Cache[K, V]) Update(config CacheConfig) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.config = config
-	for key, latest := range c.entries.All() {
-		c.entries.Put(key, latest, config.Limit) // It keeps its place, and the excess goes.
-		break
-	}
+	c.entries.Trim(config.Limit)
 	return nil
 }
 

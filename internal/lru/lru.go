@@ -38,6 +38,11 @@ func (m *Map[K, V]) Put(key K, value V, limit int) {
 		}
 		m.index[key] = m.order.PushFront(&entry[K, V]{key, value})
 	}
+	m.Trim(limit)
+}
+
+// Trim forgets entries until at most limit are left.
+func (m *Map[K, V]) Trim(limit int) {
 	for m.order.Len() > limit {
 		delete(m.index, m.order.Remove(m.order.Back()).(*entry[K, V]).key)
 	}
