@@ -29,12 +29,7 @@ func (b *bucket) book(r *rule, now, _ env.Instant, cost int64) {
 	b.paid = product(now, r.count).plus(b.debt(r, now)).plus(product(cost, r.period))
 }
 
-func (b *bucket) unbook(r *rule, now, at env.Instant, cost int64) {
-	without := bucket{b.paid.minus(product(cost, r.period))}
-	if without.earliest(r, now, cost) <= at { // Nothing is booked for later.
-		*b = without
-	}
-}
+func (b *bucket) unchanged(since bucket) bool { return *b == since }
 
 func (b *bucket) usage(r *rule, now env.Instant) (int64, time.Duration) {
 	debt := b.debt(r, now)

@@ -21,7 +21,7 @@ const (
 	// FixedWindow passes Count in each period, so twice that across the edge of two.
 	FixedWindow Algorithm = "fixed_window"
 	// SlidingLog passes Count in any span of one period. It keeps the time of
-	// each call, in up to 32 bytes × Count for every key.
+	// each call, in up to about 32 bytes × Count for every key.
 	SlidingLog Algorithm = "sliding_log"
 	// SlidingCounter estimates the sliding log from the counts of two fixed windows.
 	SlidingCounter Algorithm = "sliding_counter"

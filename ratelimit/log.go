@@ -1,7 +1,6 @@
 package ratelimit
 
 import (
-	"slices"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/env"
@@ -11,7 +10,7 @@ import (
 // record, so the log needs only the period that ends there, and has at most
 // count records however many calls wait.
 type log struct {
-	records []record // oldest first, each for a different instant
+	records []record // oldest first; copies of the log share them, so none is ever edited
 	total   int64    // of their costs
 }
 
@@ -28,13 +27,13 @@ func (l *log) expire(r *rule, t env.Instant) {
 	}
 }
 
-func (l *log) newest() *record { return &l.records[len(l.records)-1] }
+func (l *log) newest() env.Instant { return l.records[len(l.records)-1].at }
 
 func (l *log) earliest(r *rule, now env.Instant, cost int64) env.Instant {
 	if l.expire(r, now); l.total == 0 {
 		return now
 	}
-	at := max(now, l.newest().at)
+	at := max(now, l.newest())
 	for i, excess := 0, l.total+cost-r.count; excess > 0; i++ {
 		excess -= l.records[i].cost
 		at = max(at, l.records[i].at.Add(r.period))
@@ -43,33 +42,21 @@ func (l *log) earliest(r *rule, now env.Instant, cost int64) env.Instant {
 }
 
 func (l *log) book(r *rule, _, at env.Instant, cost int64) {
-	if l.expire(r, at); l.total == 0 || l.newest().at < at {
-		l.records = append(l.records, record{at: at})
-	}
-	l.newest().cost += cost
+	l.expire(r, at)
+	l.records = append(l.records, record{at, cost})
 	l.total += cost
 }
 
-func (l *log) unbook(r *rule, _, at env.Instant, cost int64) {
-	if l.total == 0 || l.newest().at != at {
-		return
-	}
-	l.total -= cost
-	if l.newest().cost -= cost; l.newest().cost > 0 {
-		return
-	}
-	// One record stands in for those that the booking dropped, and fills the log until at.
-	standIn := record{at.Add(-r.period), r.count - l.total}
-	l.records = slices.Insert(l.records[:len(l.records)-1], 0, standIn)
-	l.total = r.count
+func (l *log) unchanged(since log) bool {
+	return l.total == since.total && l.newest() == since.newest()
 }
 
 func (l *log) usage(r *rule, now env.Instant) (int64, time.Duration) {
 	if l.expire(r, now); l.total == 0 {
 		return r.count, 0
 	}
-	reset := l.newest().at.Add(r.period).Sub(now)
-	if l.newest().at > now {
+	reset := l.newest().Add(r.period).Sub(now)
+	if l.newest() > now {
 		return 0, reset
 	}
 	return max(r.count-l.total, 0), reset

@@ -9,16 +9,17 @@ import (
 // A meter is one key's state under one algorithm, and its zero value is a key
 // never seen. Its methods depend on their arguments alone, and know nothing of
 // locks or of where the state is kept. Now never steps back, and a cost is from
-// 1 to the rule's limit.
+// 1 to the rule's limit. A plain copy of a meter can be put back later, to undo
+// the booking that followed it.
 type meter[S any] interface {
 	*S
 	// earliest returns when cost may pass, which is now or later.
 	earliest(r *rule, now env.Instant, cost int64) env.Instant
 	// book counts cost as passing at the time that earliest has just returned.
 	book(r *rule, now, at env.Instant, cost int64)
-	// unbook takes back a booking that is still to come, unless later bookings
-	// stand in the way: one more call could then pass too close to them.
-	unbook(r *rule, now, at env.Instant, cost int64)
+	// unchanged reports whether nothing was booked since the copy was taken, just
+	// after a booking that is still to come.
+	unchanged(since S) bool
 	// usage returns how much is left, and how long until the key is as new.
 	usage(r *rule, now env.Instant) (remaining int64, reset time.Duration)
 	// carry restates the usage for another rule of the same algorithm.

@@ -18,9 +18,9 @@ import (
 
 // A Limiter counts calls against a rate. It is safe for concurrent use.
 type Limiter struct {
-	env      *env.Env
-	regime   atomic.Pointer[regime] // nil while everything passes
-	sleepers atomic.Int64
+	env    *env.Env
+	regime atomic.Pointer[regime] // nil while everything passes
+	lobby  lobby
 
 	updating sync.Mutex
 	evicted  uint64 // by earlier ledgers
@@ -114,10 +114,15 @@ func (l *Limiter) newRegime(c *Config) *regime {
 // deadline of ctx, or while 100,000 calls wait. It has no RetryAfter if the cost
 // is above Quota.Limit and so can never pass.
 //
-// If ctx ends during the wait, Acquire returns its error, and gives the booking
-// back unless later ones depend on it.
+// If ctx ends during the wait, Acquire returns its error. Its turn goes to the
+// last call that waits for the same key, which then waits less than its
+// Quota.Delay, or back to the limiter. It is lost if that call costs more, or if
+// the last booking came from Reserve.
 func (l *Limiter) Acquire(ctx context.Context, r Request) (Quota, error) {
-	return l.admit(ctx, r, &l.sleepers)
+	if l.regime.Load() == nil { // Most guards have no limit, and need not pay for admit.
+		return Quota{}, nil
+	}
+	return l.admit(ctx, r, &l.lobby)
 }
 
 // Reserve books or refuses a call as Acquire does, but returns at once. The
@@ -126,41 +131,31 @@ func (l *Limiter) Reserve(ctx context.Context, r Request) (Quota, error) {
 	return l.admit(ctx, r, nil)
 }
 
-func (l *Limiter) admit(ctx context.Context, r Request, sleepers *atomic.Int64) (Quota, error) {
+func (l *Limiter) admit(ctx context.Context, r Request, lobby *lobby) (Quota, error) {
 	for {
 		g := l.regime.Load()
 		if g == nil {
 			return Quota{}, nil
 		}
-		c := claim{cost: int64(max(r.Cost, 1)), patience: g.patience, sleepers: sleepers}
+		c := claim{cost: int64(max(r.Cost, 1)), patience: g.patience, lobby: lobby}
 		if r.Wait {
 			c.patience = forever
 		}
 		if c.patience > 0 {
 			c.deadline = l.env.Deadline(ctx)
 		}
-		a := g.ledger.take(r.Key, l.env.Recent(), c)
-		q := Quota{Limit: int(g.rule.limit), Remaining: int(a.remaining), Window: g.rule.window, Reset: a.reset}
-		switch a.verdict {
-		case closed:
+		a, turn := g.ledger.take(r.Key, l.env.Recent(), c)
+		var err error
+		switch {
+		case a.verdict == closed:
 			continue
-		case declined:
-			return q, &seawall.Rejection{Reason: seawall.ErrRateLimited, RetryAfter: a.wait}
+		case a.verdict == declined:
+			a.wait, err = 0, &seawall.Rejection{Reason: seawall.ErrRateLimited, RetryAfter: a.wait}
+		case turn != nil:
+			err = lobby.wait(ctx, l.env, r.Key, turn)
 		}
-		if q.Delay = a.wait; q.Delay == 0 || sleepers == nil {
-			return q, nil
-		}
-		return q, l.sleep(ctx, g.ledger, r.Key, a.at, c.cost)
+		return Quota{int(g.rule.limit), int(a.remaining), g.rule.window, a.reset, a.wait}, err
 	}
-}
-
-func (l *Limiter) sleep(ctx context.Context, from ledger, key string, at env.Instant, cost int64) error {
-	defer l.sleepers.Add(-1)
-	err := l.env.Wait(ctx, nil, at)
-	if err != nil {
-		from.giveBack(key, l.env.Now(), at, cost)
-	}
-	return err
 }
 
 // Stats is the state of a limiter.
@@ -183,7 +178,7 @@ func (l *Limiter) Stats() Stats {
 	if g := l.regime.Load(); g != nil {
 		s = g.ledger.stats()
 	}
-	s.Waiting = int(min(l.sleepers.Load(), mostSleepers))
+	s.Waiting = int(l.lobby.seats.Load())
 	s.Evicted += l.evicted
 	return s
 }

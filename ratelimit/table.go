@@ -68,7 +68,7 @@ func (t *table[S, M]) find(tag uint64) *entry[S] {
 // add makes an entry for a key that has none. The table grows only when no idle
 // key is at hand to give up its place.
 func (t *table[S, M]) add(r *rule, now env.Instant, tag uint64) *entry[S] {
-	if t.keys == 0 && t.entries == nil {
+	if t.entries == nil {
 		t.grow()
 	} else if t.keys == t.most || (t.keys+1)*4 > len(t.entries)*3 {
 		switch i, idle := t.leastMissed(r, now, t.home(tag)); {

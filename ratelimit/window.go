@@ -50,20 +50,7 @@ func (w *window) book(r *rule, _, at env.Instant, cost int64) {
 	w.count += cost
 }
 
-func (w *window) unbook(r *rule, now, at env.Instant, cost int64) {
-	if at < w.start {
-		return
-	}
-	if w.count -= cost; w.count > 0 || w.start <= now {
-		return
-	}
-	// Step back a period, and take as full the one whose count was forgotten.
-	back := window{start: w.start.Add(-r.period), count: r.count}
-	if r.sliding {
-		back.count, back.previous = w.previous, r.count
-	}
-	*w = back
-}
+func (w *window) unchanged(since window) bool { return *w == since }
 
 func (w *window) usage(r *rule, now env.Instant) (int64, time.Duration) {
 	w.advance(r, now)
