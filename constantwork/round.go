@@ -22,7 +22,7 @@ func (r round) stopped() bool { return r.ctx.Ending() == env.ByParent }
 
 // explain names the timeout, if that is why work failed.
 func (r round) explain(err error) error {
-	if err == nil || r.ctx.Ending() != env.Expired {
+	if err == nil || r.ctx.Err() == nil || r.stopped() {
 		return err
 	}
 	return &seawall.TimeoutError{Policy: r.name, Kind: seawall.AttemptTimeout, Limit: r.timeout, Err: err}
