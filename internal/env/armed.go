@@ -129,7 +129,7 @@ func (t *trigger) Err() error {
 	switch (*Context)(t).settle(true) {
 	case ByParent:
 		return t.parent.Err()
-	case ByDeadline, ByAlarm:
+	case Expired:
 		return context.DeadlineExceeded
 	default:
 		return context.Canceled

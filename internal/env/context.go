@@ -12,11 +12,10 @@ type Ending uint8
 
 // The endings.
 const (
-	Running    Ending = iota
-	Cancelled         // by Cancel
-	ByParent          // the parent ended
-	ByDeadline        // its own deadline passed
-	ByAlarm           // its alarm rang
+	Running   Ending = iota
+	Cancelled        // by Cancel
+	ByParent         // the parent ended
+	Expired          // its own deadline or alarm passed
 )
 
 // A Context is a context whose deadline follows an Env's clock and can move. It
@@ -52,6 +51,9 @@ func (c *Context) Init(e *Env, parent context.Context, deadline Instant) {
 
 // Env returns the Env whose clock c follows.
 func (c *Context) Env() *Env { return c.env }
+
+// Parent returns the context that c was derived from.
+func (c *Context) Parent() context.Context { return c.parent }
 
 // Deadline implements [context.Context].
 func (c *Context) Deadline() (time.Time, bool) {
@@ -110,34 +112,30 @@ func (c *Context) settle(due bool) Ending {
 	}
 	err := c.parent.Err()
 	expired := own != Never && own <= c.env.Now()
+	switch {
 	// When both have ended unseen, the earlier deadline is the cause. Nobody
 	// knows when a parent was cancelled, so that gets the benefit of the doubt.
-	if err != nil && (!expired || err != context.DeadlineExceeded || c.env.Deadline(c.parent) < own) {
-		ending = ByParent
-	} else if !expired && !due {
-		return Running
+	case err != nil && (!expired || err != context.DeadlineExceeded || c.env.Deadline(c.parent) < own):
+		return c.end(ByParent)
+	case expired || due:
+		return c.end(Expired)
 	}
+	return Running
+}
+
+// end keeps the first ending that it is given, and returns that.
+func (c *Context) end(ending Ending) Ending {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch {
-	case c.ending != Running:
-	case ending == ByParent:
-		c.ending = ByParent
-	case c.alarm < c.deadline:
-		c.ending = ByAlarm
-	default:
-		c.ending = ByDeadline
+	if c.ending == Running {
+		c.ending = ending
 	}
 	return c.ending
 }
 
 // Cancel ends c, unless it has ended, and frees what it holds.
 func (c *Context) Cancel() {
-	c.mu.Lock()
-	if c.ending == Running {
-		c.ending = Cancelled
-	}
-	c.mu.Unlock()
+	c.end(Cancelled)
 	c.release()
 }
 

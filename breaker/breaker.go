@@ -1,0 +1,178 @@
+// Package breaker stops calling a dependency that is failing.
+//
+// Calls to a broken dependency cost their callers a timeout each, and keep it
+// too busy to recover. A breaker watches the outcomes. When too many are
+// failures it opens, and refuses calls at once. After a cooldown it lets a few
+// probes through, and if they succeed it closes and lets traffic return gradually.
+package breaker
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/observe"
+)
+
+// A Breaker watches one dependency. It is safe for concurrent use.
+type Breaker struct {
+	env       *env.Env
+	observers observe.List
+	// free is the circuit's era plus one while calls pass freely, and otherwise
+	// zero. It is written under mu, and lets a healthy call in without the lock.
+	free atomic.Uint64
+
+	mu       sync.Mutex
+	circuit  circuit
+	reported State // the last that observers were told
+}
+
+// A Permit is one admitted call. It must not be copied.
+type Permit struct {
+	breaker *Breaker
+	start   env.Instant // Never if the call's time does not count
+	ticket  ticket
+	done    atomic.Bool
+}
+
+// New returns a closed breaker, or an error that lists every wrong field.
+func New(config Config) (*Breaker, error) {
+	b := &Breaker{env: env.From(&config), circuit: circuit{state: Closed}, reported: Closed}
+	if err := b.Update(config); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+// Update changes the settings. An open breaker stays open, unless it is turned
+// off. A wrong config changes nothing.
+func (b *Breaker) Update(config Config) error {
+	config, err := config.Resolve()
+	if err != nil {
+		return err
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.circuit.config = config
+	b.circuit.recent.SetSpan(b.env.Now(), config.Window)
+	b.free.Store(0) // The next call looks afresh, and reports any change.
+	return nil
+}
+
+// Observe adds an observer of the StateChanged events.
+func (b *Breaker) Observe(o seawall.Observer) { b.observers.Add(o) }
+
+// Force holds the breaker Open or Closed whatever the calls do, until it is called
+// with the empty State. A breaker that is let go while open cools down as usual.
+func (b *Breaker) Force(state State) error {
+	if state != "" && state != Open && state != Closed {
+		return fmt.Errorf("breaker: cannot force the state %q; force %s or %s", state, Open, Closed)
+	}
+	b.mu.Lock()
+	if b.circuit.forced == Closed {
+		b.circuit.enter(Closed, b.env.Now()) // Forget the failures that it was told to bear.
+	}
+	b.circuit.forced = state
+	b.circuit.advance(b.env.Now())
+	b.unlock()
+	return nil
+}
+
+// Check returns the refusal that Acquire would, and takes no permit. It lets a
+// doomed call leave before it queues for anything else.
+func (b *Breaker) Check() error {
+	if b.free.Load() != 0 {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.unlock()
+	return b.refusal(b.env.Now())
+}
+
+// Acquire admits a call, or returns a [*seawall.Rejection] that matches [seawall.ErrOpen].
+func (b *Breaker) Acquire() (Permit, error) {
+	now := b.env.Recent()
+	if free := b.free.Load(); free != 0 {
+		return Permit{breaker: b, start: now, ticket: ticket{era: uint32(free - 1)}}, nil
+	}
+	b.mu.Lock()
+	defer b.unlock()
+	if err := b.refusal(now); err != nil {
+		return Permit{}, err
+	}
+	return Permit{breaker: b, start: now, ticket: b.circuit.admit(now)}, nil
+}
+
+func (b *Breaker) refusal(now env.Instant) error {
+	b.circuit.advance(now)
+	if retryAfter, refused := b.circuit.refusal(now); refused {
+		return &seawall.Rejection{Reason: seawall.ErrOpen, RetryAfter: retryAfter}
+	}
+	return nil
+}
+
+// Untimed keeps the call from counting as slow, for a stream or a long poll.
+func (p *Permit) Untimed() { p.start = env.Never }
+
+// Done reports how the call went. A second Done does nothing, and nor does Done
+// on the permit that came with an error.
+func (p *Permit) Done(outcome seawall.Outcome) {
+	b := p.breaker
+	if b == nil || p.done.Swap(true) {
+		return
+	}
+	now := b.env.Recent()
+	b.mu.Lock()
+	b.circuit.record(now, p.ticket, outcome, now.Sub(p.start))
+	b.unlock()
+}
+
+// unlock publishes what has changed under the lock, and lets go of it.
+func (b *Breaker) unlock() {
+	var free uint64
+	if b.circuit.free() {
+		free = uint64(b.circuit.era) + 1
+	}
+	if b.free.Load() != free {
+		b.free.Store(free)
+	}
+	state := b.circuit.state
+	if state == b.reported {
+		b.mu.Unlock()
+		return
+	}
+	b.reported = state
+	b.mu.Unlock()
+	b.observers.Emit(context.Background(), seawall.Event{Kind: seawall.StateChanged, Pattern: "breaker", State: string(state)})
+}
+
+// Stats is the state of a breaker.
+type Stats struct {
+	State State
+	// Forced means that an operator holds it in that state.
+	Forced bool
+	// RetryAfter is what is left of the cooldown.
+	RetryAfter time.Duration
+	// Calls, Failures and Slow count what is in the window.
+	Calls, Failures, Slow int
+	// Opened counts the times that it has opened.
+	Opened int64
+}
+
+// Stats returns the state now.
+func (b *Breaker) Stats() Stats {
+	b.mu.Lock()
+	defer b.unlock()
+	c, now := &b.circuit, b.env.Now()
+	c.advance(now)
+	retryAfter, _ := c.refusal(now)
+	n := c.recent.Total(now)
+	return Stats{
+		State: c.state, Forced: c.forced != "", RetryAfter: retryAfter,
+		Calls: n[calls], Failures: n[failures], Slow: n[slowCalls], Opened: c.opened,
+	}
+}

@@ -1,0 +1,162 @@
+package breaker
+
+import (
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/window"
+)
+
+// A State is where a breaker stands.
+type State string
+
+// The states.
+const (
+	Closed   State = "closed"    // calls pass
+	Open     State = "open"      // calls are refused
+	HalfOpen State = "half_open" // a few probes pass
+)
+
+// A circuit is the state machine. It knows no locks or observers.
+type circuit struct {
+	config Config
+	forced State // empty unless an operator holds it
+	state  State
+	since  env.Instant
+	// era counts changes of state. A call's result counts only in the era that admitted it.
+	era    uint32
+	opened int64
+
+	recent window.Window
+	streak int // of failures
+
+	// Half-open, and while traffic returns, calls are rationed.
+	ramping  bool
+	inFlight int         // rationed calls of this round
+	round    uint32      // counts the times that hung probes were given up on
+	lastIn   env.Instant // when the latest rationed call began
+	passed   int         // successes in this era
+}
+
+// The counters of the window.
+const (
+	calls = iota
+	failures
+	slowCalls
+)
+
+// A ticket is an admitted call.
+type ticket struct {
+	era, round uint32
+	rationed   bool
+}
+
+func (c *circuit) enter(state State, now env.Instant) {
+	if state == Open {
+		c.opened++
+	}
+	c.ramping = state == Closed && c.state == HalfOpen && c.automatic()
+	c.state, c.since = state, now
+	c.era++
+	c.recent.Clear()
+	c.streak, c.inFlight, c.passed = 0, 0, 0
+}
+
+func (c *circuit) automatic() bool { return c.forced == "" && !c.config.Off }
+
+// free reports whether calls pass without being counted on the way in.
+func (c *circuit) free() bool { return c.state == Closed && !c.ramping }
+
+// advance makes the changes that time alone brings.
+func (c *circuit) advance(now env.Instant) {
+	cooled := now >= c.since.Add(c.config.Cooldown)
+	switch {
+	case !c.automatic():
+		held := Closed
+		if c.forced == Open {
+			held = Open
+		}
+		if c.state != held {
+			c.enter(held, now)
+		}
+		c.ramping = false
+	case c.state == Open && cooled:
+		c.enter(HalfOpen, now)
+	case c.state == HalfOpen && c.inFlight > 0 && now >= c.lastIn.Add(c.config.Window):
+		c.inFlight = 0
+		c.round++
+	case cooled:
+		c.ramping = false
+	}
+}
+
+// refusal reports whether a call would be refused now, and for how long if that is known.
+func (c *circuit) refusal(now env.Instant) (retryAfter time.Duration, refused bool) {
+	switch {
+	case c.forced == Open:
+		return c.config.Cooldown, true
+	case c.state == Open:
+		return c.since.Add(c.config.Cooldown).Sub(now), true
+	case c.state == HalfOpen:
+		return 0, c.inFlight > 0 && c.inFlight+c.passed >= c.config.Probes
+	}
+	// Each success makes room for one more call at once, so traffic doubles with
+	// every round trip, and stops growing if the dependency stalls.
+	return 0, c.ramping && c.inFlight >= c.config.Probes+c.passed
+}
+
+func (c *circuit) admit(now env.Instant) ticket {
+	if c.free() {
+		return ticket{era: c.era}
+	}
+	c.inFlight++
+	c.lastIn = now
+	return ticket{c.era, c.round, true}
+}
+
+func (c *circuit) record(now env.Instant, t ticket, outcome seawall.Outcome, took time.Duration) {
+	if t.era != c.era {
+		return
+	}
+	if t.rationed && t.round == c.round {
+		c.inFlight--
+	}
+	failed := outcome == seawall.Failure
+	if !failed && outcome != seawall.Success {
+		return
+	}
+	slow := c.config.Slow > 0 && took >= c.config.Slow
+	if t.rationed && !failed && !slow {
+		c.passed++
+	}
+	switch {
+	case c.state != HalfOpen:
+		if c.count(now, failed, slow) && c.automatic() {
+			c.enter(Open, now)
+		}
+	case failed || slow:
+		c.enter(Open, now)
+	case c.passed >= c.config.Probes:
+		c.enter(Closed, now)
+	}
+}
+
+// count adds a call to the window, and reports whether the dependency now looks sick.
+func (c *circuit) count(now env.Instant, failed, slow bool) bool {
+	c.recent.Add(now, calls)
+	if failed {
+		c.recent.Add(now, failures)
+		c.streak++
+	} else {
+		c.streak = 0
+	}
+	if slow {
+		c.recent.Add(now, slowCalls)
+	}
+	n := c.recent.Total(now)
+	reaches := func(counter int, ratio float64) bool {
+		return n[counter] > 0 && n[calls] >= c.config.MinCalls && float64(n[counter])/float64(n[calls]) >= ratio
+	}
+	return c.streak >= c.config.Consecutive || reaches(failures, c.config.FailureRatio) || reaches(slowCalls, c.config.SlowRatio)
+}

@@ -1,0 +1,94 @@
+package inbound
+
+import (
+	"context"
+	"errors"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/ratelimit"
+	"github.com/seawall-go/seawall/shed"
+)
+
+// admit is the order of the stages.
+func (v *visit) admit(r *Request) error {
+	// The deadline first, so that work nobody waits for costs its client nothing.
+	if err := v.Parent().Err(); err != nil {
+		return err
+	}
+	if x := v.exchange; x != nil && x.HasLeft && x.Left <= 0 && !v.lane.limits.DryRun {
+		return context.DeadlineExceeded
+	}
+	// The rate limit before the shedder, so that one client's excess takes no
+	// place in the queue that all share.
+	err := v.takeTokens(r)
+	if err == nil {
+		err = v.takeSlot(r)
+	}
+	if err := v.refused(err); err != nil {
+		return err
+	}
+	v.start = max(v.start, v.lane.gate.env.Recent())
+	if v.stream {
+		v.Lift()
+	}
+	if v.exchange != nil {
+		v.exchange.Began = true
+	}
+	return nil
+}
+
+func (v *visit) takeTokens(r *Request) (err error) {
+	l := v.lane
+	if l.limiter == nil {
+		return nil
+	}
+	var q ratelimit.Quota
+	request := ratelimit.Request{Key: r.Client, Cost: r.Cost, Wait: r.Wait}
+	if l.limits.DryRun {
+		q, err = l.limiter.Reserve(v, request)
+	} else if q, err = l.limiter.Acquire(v, request); v.exchange != nil && q.Limit > 0 {
+		v.exchange.Quota = hints.Quota{Policy: l.limits.Policy, Limit: q.Limit, Remaining: q.Remaining, Window: q.Window, Reset: q.Reset}
+		if l.ownsLimiter() {
+			v.exchange.Quota.Policy = l.match
+		}
+	}
+	if err == nil && q.Delay > 0 {
+		v.emit(seawall.Event{Kind: seawall.Delayed, Duration: q.Delay})
+	}
+	return err
+}
+
+func (v *visit) takeSlot(r *Request) (err error) {
+	request := shed.Request{Route: r.Route, Client: r.Client, Wait: r.Wait}
+	switch shedder := v.lane.gate.shedder; {
+	case v.stream:
+		err = v.takePlace()
+	case v.lane.limits.DryRun:
+		v.slot, err = shedder.TryAcquire(v, request)
+	default:
+		v.slot, err = shedder.Acquire(v, request)
+	}
+	return err
+}
+
+func (v *visit) takePlace() (err error) {
+	v.place, err = v.lane.gate.streams.TryAcquire(bulkhead.Request{})
+	return err
+}
+
+// refused names and reports a pattern's refusal. It returns the error to act on,
+// which in a dry run is none.
+func (v *visit) refused(err error) error {
+	r, ok := errors.AsType[*seawall.Rejection](err)
+	if !ok {
+		return err
+	}
+	r.Policy = v.lane.limits.Policy
+	v.emit(seawall.Event{Kind: seawall.Refused, Err: r})
+	if v.lane.limits.DryRun {
+		return nil
+	}
+	return r
+}

@@ -1,0 +1,158 @@
+// Package inbound stands before a service's own handlers.
+//
+// A service that takes whatever it is sent spends a surge on requests whose
+// callers have left, and lets one client starve the rest. A Gate gives each
+// request a deadline, holds each client to its rate, and refuses what the service
+// has no time for, the least important first:
+//
+//	deadline > rate limit per client > shed > handler
+//
+// The deadline, priority and attempt number of a request flow through its context
+// into the calls that it makes.
+package inbound
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/observe"
+	"github.com/seawall-go/seawall/internal/quantile"
+	"github.com/seawall-go/seawall/ratelimit"
+	"github.com/seawall-go/seawall/shed"
+)
+
+// A Gate protects one service. It is safe for concurrent use, owns no goroutine
+// and needs no Close.
+type Gate struct {
+	env      *env.Env
+	updating sync.Mutex
+	settings atomic.Pointer[settings]
+
+	limiter *ratelimit.Limiter
+	shedder *shed.Shedder
+	streams *bulkhead.Bulkhead
+
+	observers observe.List
+	tally     observe.Tally
+	latencies quantile.Rolling // of successful handlers
+}
+
+// settings never change once they are in force.
+type settings struct {
+	config Config // resolved; only for Gate.Config and adapters
+	other  lane   // for requests that match no route
+	routes map[string]*lane
+}
+
+// A lane is a route with the gate's settings filled in.
+type lane struct {
+	gate           *Gate
+	match          string
+	priority       seawall.Priority
+	timeout        time.Duration
+	limits         deadline.Settings
+	limiter        *ratelimit.Limiter // nil if the route has turned it off
+	stream, exempt bool
+}
+
+// New returns a gate, or an error that lists every wrong field.
+func New(config Config) (*Gate, error) {
+	c, err := config.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	g := &Gate{env: env.From(&config).Shared()}
+	streams := bulkhead.Config{Limit: c.MaxStreams}
+	for _, part := range []env.Holder{&c.RateLimit, &c.Shed, &streams} {
+		env.Attach(part, g.env)
+	}
+	var errs [3]error
+	g.limiter, errs[0] = ratelimit.New(c.RateLimit)
+	g.shedder, errs[1] = shed.New(c.Shed)
+	g.streams, errs[2] = bulkhead.New(streams)
+	if err := errors.Join(errors.Join(errs[:]...), g.publish(c, nil)); err != nil {
+		return nil, err
+	}
+	g.shedder.Observe(g.emit)
+	return g, nil
+}
+
+// Update changes the settings and keeps the state: tokens and permits stay
+// counted, also those of a route whose Match is unchanged, and the observers stay.
+// Requests under way keep their deadlines. A wrong config changes nothing.
+func (g *Gate) Update(config Config) error {
+	c, err := config.Resolve()
+	if err != nil {
+		return err
+	}
+	g.updating.Lock()
+	defer g.updating.Unlock()
+	return errors.Join(
+		g.limiter.Update(c.RateLimit),
+		g.shedder.Update(c.Shed),
+		g.streams.Update(bulkhead.Config{Limit: c.MaxStreams}),
+		g.publish(c, g.settings.Load().routes),
+	)
+}
+
+func (g *Gate) publish(c Config, before map[string]*lane) error {
+	s := &settings{config: c, routes: make(map[string]*lane, len(c.Routes))}
+	s.other = lane{
+		gate: g, timeout: c.Timeout, limiter: g.limiter,
+		limits: deadline.Settings{Policy: c.Name, Read: c.ReadTimeout, DryRun: c.DryRun},
+	}
+	for _, r := range c.Routes {
+		l := s.other
+		l.match, l.priority, l.stream, l.exempt = r.Match, r.Priority, r.Stream, r.Exempt
+		if r.Stream {
+			l.limits.Read = cmp.Or(r.Timeout, l.limits.Read)
+		} else {
+			l.timeout = cmp.Or(r.Timeout, l.timeout)
+		}
+		var err error
+		if l.limiter, err = g.limiterOf(r, before[r.Match]); err != nil {
+			return err
+		}
+		s.routes[r.Match] = &l
+	}
+	g.settings.Store(s)
+	return nil
+}
+
+func (g *Gate) limiterOf(r Route, before *lane) (*ratelimit.Limiter, error) {
+	switch {
+	case r.RateLimit.Off:
+		return nil, nil
+	case !r.limited():
+		return g.limiter, nil
+	case before != nil && before.ownsLimiter():
+		return before.limiter, before.limiter.Update(r.RateLimit)
+	}
+	env.Attach(&r.RateLimit, g.env)
+	return ratelimit.New(r.RateLimit)
+}
+
+func (l *lane) ownsLimiter() bool { return l.limiter != nil && l.limiter != l.gate.limiter }
+
+// Config returns the settings in force, with their defaults filled in. They must
+// not be changed. The pointer is the same until the next Update, so an adapter can
+// tell cheaply when to compile the routes again.
+func (g *Gate) Config() *Config { return &g.settings.Load().config }
+
+// Observe adds an observer of the gate's events, such as [seawall.Log].
+func (g *Gate) Observe(o seawall.Observer) { g.observers.Add(o) }
+
+func (g *Gate) emit(ctx context.Context, e seawall.Event) {
+	limits := &g.settings.Load().other.limits
+	e.Policy, e.DryRun = limits.Policy, limits.DryRun && e.Kind != seawall.Finished
+	g.tally.Count(&e)
+	g.observers.Emit(ctx, e)
+}

@@ -1,0 +1,46 @@
+package inbound
+
+import (
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/ratelimit"
+	"github.com/seawall-go/seawall/shed"
+)
+
+// Stats is what a gate has done since it was made, and its state now. Requests on
+// exempt routes are not in it.
+type Stats struct {
+	Name   string
+	DryRun bool
+	seawall.Counts
+	// Latency is the time in the handler of requests that succeeded.
+	Latency seawall.Latency
+
+	// RateLimit adds up the limits of the gate and its routes.
+	RateLimit ratelimit.Stats
+	Shed      shed.Stats
+	// Streams is how many are open.
+	Streams int
+}
+
+// Stats returns the figures now.
+func (g *Gate) Stats() Stats {
+	settings := g.settings.Load()
+	s := Stats{
+		Name:      settings.other.limits.Policy,
+		DryRun:    settings.other.limits.DryRun,
+		Counts:    g.tally.Counts(),
+		Latency:   g.latencies.Latency(),
+		RateLimit: g.limiter.Stats(),
+		Shed:      g.shedder.Stats(),
+		Streams:   g.streams.Stats().InUse,
+	}
+	for _, l := range settings.routes {
+		if l.ownsLimiter() {
+			own := l.limiter.Stats()
+			s.RateLimit.Keys += own.Keys
+			s.RateLimit.Waiting += own.Waiting
+			s.RateLimit.Evicted += own.Evicted
+		}
+	}
+	return s
+}

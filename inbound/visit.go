@@ -1,0 +1,142 @@
+package inbound
+
+import (
+	"context"
+	"errors"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/verdict"
+	"github.com/seawall-go/seawall/shed"
+)
+
+// A visit is one request's way through the gate, and is the context of its handler.
+type visit struct {
+	deadline.Context
+	lane     *lane
+	route    string
+	exchange *hints.Exchange // nil unless an adapter brought it
+
+	arrived, start env.Instant // at the gate, and in the handler
+	slot           shed.Permit
+	place          bulkhead.Permit // among the streams
+	stream         bool
+
+	outcome seawall.Outcome // a failure until it is judged, as after a panic
+	err     error
+}
+
+func (l *lane) arrive(ctx context.Context, r *Request) *visit {
+	now := l.gate.env.Now()
+	v := &visit{
+		lane: l, route: r.Route, exchange: r.Exchange,
+		arrived: now, start: now, stream: l.stream || r.Stream, outcome: seawall.Failure,
+	}
+	limit := deadline.After(now, seawall.RequestTimeout, l.timeout)
+	inherited := seawall.PriorityOf(ctx)
+	priority := inherited
+	if l.priority != seawall.Normal {
+		priority = l.priority
+	}
+	if x := r.Exchange; x != nil {
+		if x.HasLeft && x.Left < l.timeout {
+			limit = deadline.After(now, seawall.CallerTimeout, x.Left)
+		}
+		if x.HasPriority && (x.Trusted || x.Priority < priority) {
+			priority = x.Priority
+		}
+	}
+	if priority != inherited {
+		ctx = seawall.WithPriority(ctx, priority)
+	}
+	v.Init(l.gate.env, ctx, &l.limits, limit)
+	return v
+}
+
+// Value implements [context.Context].
+func (v *visit) Value(key any) any {
+	if v.exchange != nil {
+		if value := v.exchange.Value(key); value != nil {
+			return value
+		}
+	}
+	return v.Context.Value(key)
+}
+
+// BecomeStream implements [deadline.Work].
+func (v *visit) BecomeStream() error {
+	if v.stream {
+		return nil
+	}
+	v.stream = true
+	v.lane.gate.env.Now()
+	v.slot.Done(seawall.Ignored)
+	if err := v.refused(v.takePlace()); err != nil {
+		return err
+	}
+	v.Lift()
+	return nil
+}
+
+// judge sets the outcome of a handler that ended with err, and returns the caller's error.
+func (v *visit) judge(err error) error {
+	g := v.lane.gate
+	now := g.env.Now()
+	v.outcome = seawall.OutcomeOf(err)
+	var timedOut *seawall.TimeoutError
+	neverRan := verdict.Unstarted(err)
+	if v.outcome != seawall.Success {
+		if cut := v.Explain(v.start, err); cut != nil {
+			err, v.outcome = cut, seawall.Ignored
+			if timedOut, _ = cut.(*seawall.TimeoutError); timedOut != nil { //nolint:errorlint // One further down is another policy's.
+				v.outcome = deadline.Blame(timedOut, &g.latencies, v.lane.timeout)
+			}
+		}
+	}
+	if v.lane.limits.DryRun && timedOut == nil {
+		timedOut = v.Overrun(now)
+	}
+	if v.outcome == seawall.Success && !v.stream {
+		g.latencies.Add(now, now.Sub(v.start))
+	}
+	if timedOut != nil {
+		v.emit(seawall.Event{Kind: seawall.TimedOut, Err: timedOut})
+	}
+	if err != nil {
+		v.err = verdict.Report(err, neverRan)
+	}
+	return v.err
+}
+
+// turnAway returns the caller's error for a request that was refused, or whose
+// context ended before it could run.
+func (v *visit) turnAway(err error) error {
+	v.outcome = seawall.Ignored
+	if _, refused := errors.AsType[*seawall.Rejection](err); !refused {
+		err = v.Explain(v.arrived, err)
+		if t, ok := errors.AsType[*seawall.TimeoutError](err); ok {
+			v.emit(seawall.Event{Kind: seawall.TimedOut, Err: t})
+		}
+	}
+	v.err = verdict.Report(err, true)
+	return v.err
+}
+
+func (v *visit) leave() {
+	g := v.lane.gate
+	v.Cancel()
+	v.place.Done(v.outcome)
+	v.slot.Done(v.outcome)
+	g.tally.Finished(v.outcome)
+	if g.observers.Any() {
+		v.emit(seawall.Event{Kind: seawall.Finished, Outcome: v.outcome, Duration: g.env.Now().Sub(v.arrived), Err: v.err})
+	}
+}
+
+func (v *visit) emit(e seawall.Event) {
+	e.Route = v.route
+	v.lane.gate.emit(v.Parent(), e)
+}

@@ -1,0 +1,78 @@
+package deadline
+
+import (
+	"context"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/quantile"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+// Explain returns the error of work that began at start and ended with err, made
+// to say what cut it short: a [*seawall.TimeoutError], or a match for
+// [context.Canceled]. It returns nil if nothing did. Call it before Cancel.
+func (c *Context) Explain(start env.Instant, err error) error {
+	e, ending := c.Env(), c.Ending()
+	if ending == env.Expired {
+		return c.own(err)
+	}
+	cause := c.Parent().Err()
+	if cause == context.Canceled {
+		return verdict.Because(cause, err)
+	}
+	// The caller's timer may be a little later than whatever else it has set off.
+	if now := e.Now(); cause != nil || e.Deadline(c.Parent()) <= now {
+		allowed := max(min(e.Deadline(c.Parent()), now).Sub(start), 0)
+		return &seawall.TimeoutError{Policy: c.settings.Policy, Kind: seawall.CallerTimeout, Limit: allowed, Err: err}
+	}
+	return nil
+}
+
+// Overrun returns the limit that has run out by now, or nil. It serves dry runs,
+// whose work is never cut short.
+func (c *Context) Overrun(now env.Instant) *seawall.TimeoutError {
+	c.mu.Lock()
+	inTime := now < min(c.fixed.End, c.silence)
+	c.mu.Unlock()
+	if inTime {
+		return nil
+	}
+	return c.own(nil)
+}
+
+func (c *Context) own(err error) *seawall.TimeoutError {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t := &seawall.TimeoutError{Policy: c.settings.Policy, Err: err}
+	switch {
+	case c.fixed.End <= c.silence:
+		t.Kind, t.Limit = c.fixed.Kind, c.fixed.Length
+	case c.connecting:
+		t.Kind, t.Limit = seawall.ConnectTimeout, c.settings.Connect
+	default:
+		t.Kind, t.Limit = seawall.ReadTimeout, c.settings.Read
+	}
+	return t
+}
+
+// Blame returns the outcome of work that t cut short. A policy's own limit makes
+// a failure. The caller's does so only if it allowed far longer than recent
+// successes needed, so that impatient callers cannot make a healthy service look
+// sick. Before the first success, far longer is a twentieth of the usual limit.
+func Blame(t *seawall.TimeoutError, successes *quantile.Rolling, usual time.Duration) seawall.Outcome {
+	if t.Kind != seawall.CallerTimeout {
+		return seawall.Failure
+	}
+	// Below this, a pause of the machine is as likely a cause as the service.
+	const least = 50 * time.Millisecond
+	ample := usual / 20
+	if p99, n := successes.At(0.99); n > 0 {
+		ample = 4 * p99
+	}
+	if t.Limit >= max(ample, least) {
+		return seawall.Failure
+	}
+	return seawall.Ignored
+}

@@ -1,0 +1,173 @@
+package outbound
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+// An attempt is one run of a call's function, and is the context of that run.
+type attempt struct {
+	deadline.Context
+	plan
+	start   env.Instant     // of the run, after any wait
+	outcome seawall.Outcome // a failure until it is judged, as after a panic
+	slot    bulkhead.Permit // of the bulkhead, or among the streams
+	probe   breaker.Permit
+	stream  bool
+	ended   atomic.Bool
+}
+
+func (c *call) newAttempt(ctx context.Context) *attempt {
+	a := &attempt{plan: c.plan, start: c.began, outcome: seawall.Failure, stream: c.request.Stream}
+	if c.tried {
+		a.start = c.guard.env.Now()
+	}
+	c.tried = true
+	a.Init(c.guard.env, ctx, &c.settings.limits, c.total())
+	return a
+}
+
+// Value implements [context.Context].
+func (a *attempt) Value(key any) any {
+	if key == (requestKey{}) {
+		return nil
+	}
+	return a.Context.Value(key)
+}
+
+// BecomeStream implements [deadline.Work].
+func (a *attempt) BecomeStream() error {
+	if a.stream {
+		return nil
+	}
+	a.stream = true
+	a.slot.Done(seawall.Ignored)
+	var err error
+	if a.slot, err = a.guard.streams.TryAcquire(bulkhead.Request{}); err != nil {
+		if err = a.refused(err); err != nil {
+			return err
+		}
+	}
+	a.probe.Untimed()
+	a.Lift()
+	return nil
+}
+
+// judge sets the outcome of a run that ended with err, and returns the verdict.
+func (a *attempt) judge(err error) error {
+	g := a.guard
+	now := g.env.Now()
+	var v *verdict.Verdict
+	var timedOut *seawall.TimeoutError
+	if err == nil {
+		a.outcome = seawall.Success
+	} else {
+		v = a.verdict(err)
+		if v.Outcome != seawall.Success {
+			timedOut = a.blame(v)
+		}
+		a.outcome = v.Outcome
+	}
+	if a.settings.DryRun && timedOut == nil {
+		if timedOut = a.Overrun(now); timedOut != nil {
+			a.outcome = seawall.Failure // as the breaker would have heard it
+		}
+	}
+	if !a.stream {
+		took := now.Sub(a.start)
+		if a.outcome == seawall.Success {
+			g.latencies.Add(now, took)
+		}
+		if a.outcome == seawall.Success || timedOut != nil && timedOut.Kind == seawall.AttemptTimeout {
+			g.timeout.Record(took)
+		}
+	}
+	if timedOut != nil {
+		g.emit(a.Parent(), seawall.Event{Kind: seawall.TimedOut, Err: timedOut})
+	}
+	if v == nil {
+		return nil
+	}
+	return v
+}
+
+func (a *attempt) verdict(err error) *verdict.Verdict {
+	var classify func(error) error
+	if f := a.guard.hooks.classify.Load(); f != nil {
+		classify = *f
+	}
+	v := verdict.Of(err, classify)
+	v.Until, v.DryRun = a.total().End, a.settings.DryRun
+	return v
+}
+
+// blame amends v if the run was cut short, and returns the timeout if one did it.
+func (a *attempt) blame(v *verdict.Verdict) *seawall.TimeoutError {
+	cut := a.Explain(a.start, v.Err)
+	if cut == nil {
+		return nil
+	}
+	v.Err, v.Local = cut, true
+	t, _ := cut.(*seawall.TimeoutError) //nolint:errorlint // One further down is another policy's.
+	if t == nil {
+		v.Outcome, v.Final = seawall.Ignored, true
+		return nil
+	}
+	v.Final = v.Final || t.Kind == seawall.CallerTimeout
+	if v.Outcome == seawall.Failure {
+		v.Outcome = deadline.Blame(t, &a.guard.latencies, a.settings.Timeout.Attempt)
+	}
+	return t
+}
+
+// keep readies an attempt to outlive its function, which returned err with a
+// result that the caller is to have.
+func (a *attempt) keep(err error) error {
+	if err == nil {
+		a.outcome = seawall.Success
+	} else {
+		v := a.verdict(err)
+		v.Final = v.Final || !v.DryRun
+		a.outcome, err = v.Outcome, v
+	}
+	if a.stream { // The dependency has answered, and a probe must not last as long as a stream.
+		a.probe.Done(a.outcome)
+	}
+	return err
+}
+
+// done ends a kept attempt, and its call.
+func (a *attempt) done(err error) {
+	if a.ended.Swap(true) {
+		return
+	}
+	defer func() {
+		a.release()
+		a.finished(a.Parent(), a.outcome, err)
+	}()
+	if a.outcome != seawall.Success {
+		// The result itself was a failure, however its reading went.
+		a.guard.env.Now() // for the permits
+	} else if v, ok := a.judge(err).(*verdict.Verdict); ok { //nolint:errorlint // A Verdict is never wrapped.
+		err = v.Err
+	}
+}
+
+// abandon ends a kept attempt whose result nobody wants.
+func (a *attempt) abandon() {
+	a.outcome = seawall.Ignored
+	a.release()
+}
+
+func (a *attempt) release() {
+	a.Cancel()
+	a.slot.Done(a.outcome)
+	a.probe.Done(a.outcome) // last, because it may call an observer
+}

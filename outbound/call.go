@@ -1,0 +1,96 @@
+package outbound
+
+import (
+	"context"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+// A plan is what the attempts of one call share. It never changes.
+type plan struct {
+	guard    *Guard
+	settings *settings
+	request  *Request
+	began    env.Instant
+}
+
+func (p *plan) total() deadline.Limit {
+	return deadline.After(p.began, seawall.TotalTimeout, p.settings.Timeout.Total)
+}
+
+// A call is one use of a verb. It belongs to one goroutine.
+type call struct {
+	plan
+	ctx     context.Context
+	tried   bool
+	outcome seawall.Outcome // a failure until it has a result, as after a panic
+	err     error
+	kept    bool // an attempt outlives the verb, and will end the call
+}
+
+func (g *Guard) begin(ctx context.Context) call {
+	return call{plan: plan{g, g.settings.Load(), requestOf(ctx), g.env.Now()}, ctx: ctx, outcome: seawall.Failure}
+}
+
+// overlapping returns a copy of c for an attempt on another goroutine.
+func (c *call) overlapping() *call { return &call{plan: c.plan, tried: true} }
+
+// try is the life of one attempt.
+func (c *call) try(ctx context.Context, fn func(context.Context) error) error {
+	a := c.newAttempt(ctx)
+	defer a.release()
+	if err := a.admit(); err != nil {
+		return err
+	}
+	return a.judge(fn(a))
+}
+
+// open is try for an attempt that lives on if the caller is to have its result.
+func (c *call) open(ctx context.Context, fn func(context.Context) error) (kept *attempt, err error) {
+	a := c.newAttempt(ctx)
+	defer func() {
+		if kept == nil {
+			a.release()
+		}
+	}()
+	if err := a.admit(); err != nil {
+		return nil, err
+	}
+	err = fn(a)
+	if v, ok := err.(*verdict.Verdict); err == nil || ok && v.Live { //nolint:errorlint // A Verdict is never wrapped.
+		return a, a.keep(err)
+	}
+	return nil, a.judge(err)
+}
+
+// result takes the error that the retries ended with, and returns the caller's.
+func (c *call) result(err error) error {
+	switch v, judged := err.(*verdict.Verdict); { //nolint:errorlint // A Verdict is never wrapped.
+	case err == nil:
+		c.outcome = seawall.Success
+	case judged:
+		c.outcome, c.err = v.Outcome, v.Err
+	case c.ctx.Err() == context.DeadlineExceeded: // before the first attempt
+		c.outcome, c.err = seawall.Ignored, &seawall.TimeoutError{Policy: c.settings.Name, Kind: seawall.CallerTimeout, Err: err}
+	default:
+		c.outcome, c.err = seawall.Ignored, err
+	}
+	return c.err
+}
+
+func (c *call) end() {
+	if !c.kept {
+		c.finished(c.ctx, c.outcome, c.err)
+	}
+}
+
+func (p *plan) finished(ctx context.Context, outcome seawall.Outcome, err error) {
+	g := p.guard
+	g.tally.Finished(outcome)
+	if g.hooks.observers.Any() {
+		g.emit(ctx, seawall.Event{Kind: seawall.Finished, Outcome: outcome, Duration: g.env.Now().Sub(p.began), Err: err})
+	}
+}

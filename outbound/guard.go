@@ -1,0 +1,175 @@
+// Package outbound guards the calls to one dependency.
+//
+// Timeouts, retries, a rate limit, a bulkhead and a breaker each do harm in the
+// wrong order: a breaker outside the retries hears of one failure in three, and
+// a bulkhead outside them holds its slot through every backoff. A Guard runs
+// them in one order:
+//
+//	total timeout > retry or hedge > ( rate limit > bulkhead > breaker > attempt timeout > call )
+//
+// The verb says what a call tolerates: [Guard.Do], [Get] and [Open] may repeat it,
+// [Guard.Once] only if it never began, and [Hedge] may run it several times at once.
+package outbound
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"sync/atomic"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/lru"
+	"github.com/seawall-go/seawall/internal/observe"
+	"github.com/seawall-go/seawall/internal/quantile"
+	"github.com/seawall-go/seawall/ratelimit"
+	"github.com/seawall-go/seawall/retry"
+	"github.com/seawall-go/seawall/timeout"
+)
+
+// A Guard protects a program from one dependency, and the dependency from the
+// program. It is safe for concurrent use, owns no goroutine and needs no Close.
+type Guard struct {
+	env      *env.Env
+	settings atomic.Pointer[settings]
+	hooks    *hooks // shared with the guards of its hosts
+
+	timeout  *timeout.Limits
+	retry    *retry.Retrier
+	limiter  *ratelimit.Limiter
+	bulkhead *bulkhead.Bulkhead
+	streams  *bulkhead.Bulkhead
+	breaker  *breaker.Breaker
+
+	tally     observe.Tally
+	latencies quantile.Rolling // of successful attempts
+
+	mu    sync.Mutex // orders updates
+	hosts lru.Map[string, *Guard]
+}
+
+// settings never change once they are in force.
+type settings struct {
+	Config // resolved
+	limits deadline.Settings
+}
+
+type hooks struct {
+	observers observe.List
+	classify  atomic.Pointer[func(error) error]
+}
+
+// New returns a guard, or an error that lists every wrong field.
+func New(config Config) (*Guard, error) {
+	resolved, err := config.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	return newGuard(env.From(&config).Shared(), resolved, new(hooks))
+}
+
+func newGuard(e *env.Env, c Config, h *hooks) (*Guard, error) {
+	g := &Guard{env: e, hooks: h}
+	g.publish(c)
+	streams := bulkhead.Config{Limit: c.MaxStreams}
+	for _, part := range []env.Holder{&c.Timeout, &c.Retry, &c.RateLimit, &c.Bulkhead, &streams, &c.Breaker} {
+		env.Attach(part, e)
+	}
+	var errs [6]error
+	g.timeout, errs[0] = timeout.New(c.Timeout)
+	g.retry, errs[1] = retry.New(c.Retry)
+	g.limiter, errs[2] = ratelimit.New(c.RateLimit)
+	g.bulkhead, errs[3] = bulkhead.New(c.Bulkhead)
+	g.streams, errs[4] = bulkhead.New(streams)
+	g.breaker, errs[5] = breaker.New(c.Breaker)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	g.retry.Observe(g.emit)
+	g.breaker.Observe(g.emit)
+	return g, nil
+}
+
+// Update changes the settings and keeps the state: an open breaker stays open,
+// tokens and permits stay counted, and the observers and classifier stay. Calls
+// under way keep their total timeout. A wrong config changes nothing.
+func (g *Guard) Update(config Config) error {
+	c, err := config.Resolve()
+	if err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.publish(c)
+	errs := []error{
+		g.timeout.Update(c.Timeout),
+		g.retry.Update(c.Retry),
+		g.limiter.Update(c.RateLimit),
+		g.bulkhead.Update(c.Bulkhead),
+		g.streams.Update(bulkhead.Config{Limit: c.MaxStreams}),
+		g.breaker.Update(c.Breaker),
+	}
+	for host, guard := range g.hosts.All() {
+		errs = append(errs, guard.Update(c.forHost(host)))
+	}
+	return errors.Join(errs...)
+}
+
+func (g *Guard) publish(c Config) {
+	g.settings.Store(&settings{c, deadline.Settings{Policy: c.Name, Connect: c.Timeout.Connect, Read: c.Timeout.Read, DryRun: c.DryRun}})
+}
+
+// Config returns the settings in force, with their defaults filled in.
+func (g *Guard) Config() Config {
+	c := g.settings.Load().Config
+	c.Bulkhead.Partitions = maps.Clone(c.Bulkhead.Partitions)
+	return c
+}
+
+// Host returns the guard for one of many hosts that share g's settings, such as
+// the receivers of webhooks. It has its own state and Stats, is named
+// "NAME/HOST", and follows g's updates, observers and classifier. Past
+// Config.MaxHosts, the guard used longest ago is forgotten.
+func (g *Guard) Host(host string) *Guard {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	guard, ok := g.hosts.Get(host)
+	if !ok {
+		c := g.settings.Load().Config
+		guard, _ = newGuard(g.env, c.forHost(host), g.hooks) // g was built from the same settings.
+		g.hosts.Put(host, guard, c.MaxHosts)
+	}
+	return guard
+}
+
+func (c Config) forHost(host string) Config {
+	if c.Name != "" {
+		host = c.Name + "/" + host
+	}
+	c.Name = host
+	return c
+}
+
+// Observe adds an observer of the guard's events, such as [seawall.Log].
+func (g *Guard) Observe(o seawall.Observer) { g.hooks.observers.Add(o) }
+
+// Classify sets the guard's one classifier, or removes it if that is nil. It is
+// given each attempt's error, and may return it marked, as with
+// [seawall.Permanent], to change how the guard treats it. The caller still gets
+// the error itself.
+func (g *Guard) Classify(classify func(error) error) { g.hooks.classify.Store(&classify) }
+
+// Force holds the breaker [breaker.Open] or [breaker.Closed], until it is called
+// with the empty state. The guards of its hosts are not affected.
+func (g *Guard) Force(state breaker.State) error { return g.breaker.Force(state) }
+
+func (g *Guard) emit(ctx context.Context, e seawall.Event) {
+	s := g.settings.Load()
+	e.Policy, e.DryRun = s.Name, s.DryRun && e.Kind != seawall.Finished
+	g.tally.Count(&e)
+	g.hooks.observers.Emit(ctx, e)
+}

@@ -1,0 +1,46 @@
+package outbound
+
+import (
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/ratelimit"
+	"github.com/seawall-go/seawall/retry"
+)
+
+// Stats is what a guard has done since it was made, and its state now.
+type Stats struct {
+	Name   string
+	DryRun bool
+	seawall.Counts
+	// Latency is that of successful attempts.
+	Latency seawall.Latency
+	// AttemptTimeout is the one in force, which varies if it is adaptive.
+	AttemptTimeout time.Duration
+
+	Retry     retry.Stats
+	RateLimit ratelimit.Stats
+	Bulkhead  bulkhead.Stats
+	Breaker   breaker.Stats
+	// Streams is how many are open.
+	Streams int
+}
+
+// Stats returns the figures now.
+func (g *Guard) Stats() Stats {
+	s := g.settings.Load()
+	return Stats{
+		Name:           s.Name,
+		DryRun:         s.DryRun,
+		Counts:         g.tally.Counts(),
+		Latency:        g.latencies.Latency(),
+		AttemptTimeout: g.timeout.Attempt(),
+		Retry:          g.retry.Stats(),
+		RateLimit:      g.limiter.Stats(),
+		Bulkhead:       g.bulkhead.Stats(),
+		Breaker:        g.breaker.Stats(),
+		Streams:        g.streams.Stats().InUse,
+	}
+}

@@ -1,0 +1,133 @@
+package retry
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+// A call holds the rules on whether one more attempt is made, for retries and
+// hedges alike, and the history from which the final error is written.
+type call struct {
+	retrier    *Retrier
+	config     *Config
+	ctx        context.Context
+	repeatable bool // the verb allows a repeat of work that began
+	first      int  // the number of the first attempt
+	attempts   int  // started so far
+	backoff    backoff
+
+	last   *verdict.Verdict
+	real   error // the last error that came from the dependency
+	ran    bool  // some attempt may have had an effect
+	failed bool  // some attempt was a failure
+	final  bool  // some attempt forbade another
+	spent  bool  // this call, or a layer below, has had its retries
+	judged bool  // the attempts return verdicts, so the caller expects one
+}
+
+// begin starts the history of a call whose first attempt has been started.
+func (r *Retrier) begin(ctx context.Context, repeatable bool) call {
+	first := hints.Attempt(ctx)
+	return call{retrier: r, config: r.config.Load(), ctx: ctx, repeatable: repeatable && first == 1, first: first, attempts: 1}
+}
+
+func (c *call) record(err error) {
+	v, judged := err.(*verdict.Verdict) //nolint:errorlint // A Verdict is never wrapped.
+	if !judged {
+		v = verdict.Of(err, nil)
+		if cause := c.ctx.Err(); cause != nil && v.Outcome != seawall.Success {
+			v.Err, v.Local, v.Final = verdict.Because(cause, err), true, true
+		}
+	}
+	c.last, c.judged = v, judged
+	if !v.Local {
+		c.real = v.Err
+	}
+	if v.Outcome == seawall.Success {
+		c.retrier.budget.earn(c.retrier.env.Now())
+	}
+	c.ran = c.ran || !v.Unstarted
+	c.failed = c.failed || v.Outcome == seawall.Failure
+	c.final = c.final || v.Final
+	c.spent = c.spent || v.Spent
+}
+
+// backOff decides whether the last failure is retried, and after how long.
+func (c *call) backOff() (time.Duration, bool) {
+	v, e := c.last, c.retrier.env
+	if c.final || c.config.Off || c.config.Attempts == 1 || !c.repeatable && !v.Unstarted {
+		return 0, false
+	}
+	// From here on the failure is this layer's to retry. If it will not, nor should those above.
+	c.spent = true
+	delay := c.backoff.next(c.config, e.Float64(), v.Delay)
+	latest := e.Deadline(c.ctx)
+	if v.Until != 0 {
+		latest = min(latest, v.Until)
+	}
+	if c.attempts >= c.config.Attempts || e.Now().Add(delay) >= latest {
+		return 0, false
+	}
+	ok := c.spend(seawall.Event{Kind: seawall.Retried, Duration: delay, Err: v.Err, DryRun: v.DryRun})
+	return delay, ok && !v.DryRun
+}
+
+// spend draws one more attempt from the budget, and reports it as e.
+func (c *call) spend(e seawall.Event) bool {
+	r := c.retrier
+	ok := r.budget.spend(r.env.Now(), &c.config.Budget)
+	switch {
+	case !ok:
+		r.overBudget.Add(1)
+		e.Kind, e.Duration = seawall.OverBudget, 0
+	case e.Kind == seawall.Hedged:
+		r.hedged.Add(1)
+	default:
+		r.retried.Add(1)
+	}
+	e.Attempt = c.first + c.attempts
+	r.observers.Emit(c.ctx, e)
+	return ok
+}
+
+// mayOverlap reports whether a hedge may start, budget aside.
+func (c *call) mayOverlap() bool {
+	return c.repeatable && !c.final && !c.config.Off && c.attempts < c.config.Attempts
+}
+
+// notBefore returns when the dependency is willing to see another attempt.
+func (c *call) notBefore() env.Instant { return c.retrier.env.Now().Add(c.last.Delay) }
+
+func (c *call) nextAttempt(ctx context.Context) context.Context {
+	c.attempts++
+	return hints.WithAttempt(ctx, c.first+c.attempts-1)
+}
+
+// failure returns the call's error. Interruption is the error of its context, if
+// that is what ended it.
+func (c *call) failure(interruption error) error {
+	v := *c.last
+	switch {
+	case interruption != nil:
+		v.Err, v.Outcome = verdict.Because(interruption, v.Err), seawall.Ignored
+	case c.failed && v.Outcome == seawall.Ignored && c.ctx.Err() == nil:
+		v.Outcome = seawall.Failure
+	}
+	if v.Local && c.real != nil {
+		v.Err = fmt.Errorf("%w; before that: %w", v.Err, c.real)
+	}
+	if c.spent && v.Outcome != seawall.Success && !v.DryRun {
+		hints.Spend(c.ctx)
+	}
+	v.Err = verdict.Report(v.Err, !c.ran)
+	if c.judged {
+		return &v
+	}
+	return v.Err
+}
