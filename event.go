@@ -18,7 +18,7 @@ const (
 	Hedged       EventKind = "hedged"        // Attempt starts beside an earlier one
 	OverBudget   EventKind = "over_budget"   // the retry budget had no room for Attempt
 	StateChanged EventKind = "state_changed" // Pattern is now in State
-	Degraded     EventKind = "degraded"      // a fallback answered because of Err
+	Degraded     EventKind = "degraded"      // the source in State answered because of Err
 )
 
 // An Event is one thing that a policy did.
@@ -26,7 +26,8 @@ type Event struct {
 	Kind EventKind
 	// Policy is the name of the guard, gate or fallback.
 	Policy string
-	// Route is the route of a gate's request, or the part of a page.
+	// Route is the route of a gate's request, the part of a page, or the target
+	// of a lookup or health check.
 	Route string
 	// Pattern is the package whose state changed, such as "breaker".
 	Pattern string

@@ -41,6 +41,7 @@ type Context struct {
 	fixed      Limit
 	silence    env.Instant // when it will have lasted too long
 	connecting bool        // the silence is the wait for a connection
+	handedOver bool
 }
 
 // Work is the context that a guard or gate hands to the work it admits.
@@ -134,9 +135,22 @@ func (c *Context) Rewind() {
 	})
 }
 
-// Handover removes both limits, for an adapter that will time the silences itself.
+// Handover removes both limits for good, for an adapter that will time the
+// silences itself.
 func (c *Context) Handover() {
-	c.change(false, func(env.Instant) (end, silence env.Instant) { return env.Never, env.Never })
+	now := c.Env().Now()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.move(now, env.Never, env.Never) {
+		c.fixed.End, c.silence, c.handedOver = env.Never, env.Never, true
+	}
+}
+
+// Lifted reports whether c has no fixed limit.
+func (c *Context) Lifted() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.fixed.End == env.Never
 }
 
 // Kind returns the kind of the fixed limit.
@@ -150,7 +164,7 @@ func (c *Context) change(connecting bool, to func(now env.Instant) (end, silence
 	now := c.Env().Now()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if end, silence := to(now); c.move(now, end, silence) {
+	if end, silence := to(now); !c.handedOver && c.move(now, end, silence) {
 		c.fixed.End, c.silence, c.connecting = end, silence, connecting
 	}
 }

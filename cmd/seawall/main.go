@@ -1,0 +1,50 @@
+// Seawall keeps a service working when its dependencies fail and its traffic surges.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Proxy proxyCommand `cmd:"" help:"Protect any HTTP service."`
+}
+
+// errVerdict is returned by a command that ran, and has printed a verdict of no.
+var errVerdict = errors.New("the verdict is no")
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+// run returns 0, 1 for a verdict of no, or 2 if the command could not run.
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+
+	parser := kong.Must(&commands{},
+		kong.Name("seawall"),
+		kong.Description("Keep a service working when its dependencies fail and its traffic surges."),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err == nil {
+		err = command.Run()
+	}
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errVerdict):
+		return 1
+	}
+	fmt.Fprintln(os.Stderr, "seawall:", err)
+	return 2
+}

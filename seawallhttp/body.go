@@ -1,0 +1,95 @@
+package seawallhttp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+// handOver returns the response, with a body that ends the attempt when it ends.
+func (s *sending) handOver(done func(error)) *http.Response {
+	resp := s.resp
+	if conn, ok := resp.Body.(io.ReadWriteCloser); ok && resp.StatusCode == http.StatusSwitchingProtocols {
+		resp.Body = newTunnel(conn, s.limits, done)
+		return resp
+	}
+	if resp.Body == http.NoBody {
+		done(nil)
+		return resp
+	}
+	s.body = body{source: resp.Body, limits: s.limits, start: s.start, done: done}
+	// A body that nobody reads or closes must not keep its permits.
+	s.body.unwatch = context.AfterFunc(s.work, s.body.abandoned)
+	resp.Body = &s.body
+	return resp
+}
+
+var errAbandoned = errors.New("the response's body was not read to its end")
+
+// A body is a response's body while its attempt lives.
+type body struct {
+	source  io.ReadCloser
+	limits  *deadline.Context
+	start   env.Instant
+	done    func(error)
+	unwatch func() bool
+	reading atomic.Bool
+	over    atomic.Bool // the attempt's context has ended
+	ended   atomic.Bool
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	b.reading.Store(true)
+	b.limits.Listen()
+	n, err := b.source.Read(p)
+	switch {
+	case err == nil:
+		b.reading.Store(false)
+		b.limits.Rest()
+		if b.over.Load() { // abandoned came during this Read, and left it the task
+			b.abandoned()
+		}
+	case errors.Is(err, io.EOF):
+		b.end(nil)
+	default:
+		cut := b.limits.Explain(b.start, err)
+		b.end(err)
+		if cut != nil {
+			err = cut
+		}
+	}
+	return n, err
+}
+
+func (b *body) Close() error {
+	ended := b.ended.Swap(true) // first, so that a Read which this breaks blames nobody
+	err := b.source.Close()
+	if !ended {
+		b.unwatch()
+		b.done(nil)
+	}
+	return err
+}
+
+func (b *body) end(err error) {
+	if !b.ended.Swap(true) {
+		b.unwatch()
+		b.done(err)
+	}
+}
+
+// abandoned runs when the attempt's context ends. Unless a Read is waiting, it is
+// the caller who was slow, and the dependency is not to blame.
+func (b *body) abandoned() {
+	b.over.Store(true)
+	if !b.reading.Load() && !b.ended.Swap(true) {
+		b.done(&verdict.Verdict{Err: errAbandoned, Outcome: seawall.Ignored})
+	}
+}

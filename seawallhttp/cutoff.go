@@ -1,0 +1,165 @@
+package seawallhttp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/env"
+)
+
+// grace is how long a response may still take to leave once its time has run
+// out, so that a late answer is not lost.
+const grace = time.Second
+
+// A cutoff frees a handler that is stuck reading from or writing to its client,
+// which no context can. It costs a timer only once there is such reading or
+// writing, and leaves the server's own deadlines alone until the time has run out.
+type cutoff struct {
+	w      http.ResponseWriter
+	limits *deadline.Context
+
+	mu               sync.Mutex
+	unwatch          func() bool
+	reading, writing bool
+	unread           bool // the request's body has not ended
+	rewind           bool // the fixed limit starts when it does
+	expired          bool
+	readCut          bool
+	writeCut         bool
+	stopped          bool // the handler has returned, and w is not ours to touch
+	err              error
+}
+
+func (c *cutoff) init(w http.ResponseWriter, limits *deadline.Context) { c.w, c.limits = w, limits }
+
+// watch is called with the lock held, before reading or writing.
+func (c *cutoff) watch() {
+	if c.unwatch == nil && !c.stopped {
+		c.unwatch = context.AfterFunc(c.limits, c.expire)
+	}
+	c.cut()
+}
+
+func (c *cutoff) expire() {
+	if !errors.Is(c.limits.Err(), context.DeadlineExceeded) {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.expired = true
+	c.cut()
+}
+
+// cut sets the connection's deadlines. A writer that has none cannot be helped.
+func (c *cutoff) cut() {
+	if !c.expired || c.stopped {
+		return
+	}
+	control := http.NewResponseController(c.w)
+	// Before it writes, net/http may read the rest of the request.
+	if c.unread && (c.reading || c.writing) && !c.readCut {
+		c.readCut = true
+		_ = control.SetReadDeadline(time.Now())
+	}
+	if c.writing && !c.writeCut {
+		c.writeCut = true
+		_ = control.SetWriteDeadline(time.Now().Add(grace))
+	}
+}
+
+func (c *cutoff) stop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopped = true
+	if c.unwatch != nil {
+		c.unwatch()
+	}
+}
+
+func (c *cutoff) beginWrite() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.writing = true
+	c.watch()
+}
+
+func (c *cutoff) endWrite(err error) {
+	c.mu.Lock()
+	c.writing = false
+	if c.writeCut && err != nil {
+		c.err = err
+	}
+	c.mu.Unlock()
+	if err == nil {
+		c.limits.Rest()
+	}
+}
+
+// answered says that the response has begun, so the end of the request starts no clock.
+func (c *cutoff) answered() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.rewind = false
+}
+
+// interrupted reports whether the connection is unfit for another request.
+func (c *cutoff) interrupted() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.readCut
+}
+
+// failure returns the error of a response that has begun and then ran out of time.
+func (c *cutoff) failure() error {
+	if c.limits.Lifted() && c.limits.Ending() == env.Expired {
+		return context.DeadlineExceeded
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+// watchBody wraps the request's body. If relaxed, it is timed by silence, and the
+// fixed limit starts at its end.
+func (c *cutoff) watchBody(body io.ReadCloser, relaxed bool) io.ReadCloser {
+	c.unread, c.rewind = true, relaxed
+	if relaxed {
+		c.limits.Lift()
+	}
+	return &requestBody{body, c}
+}
+
+type requestBody struct {
+	io.ReadCloser
+	cutoff *cutoff
+}
+
+func (b *requestBody) Read(p []byte) (int, error) {
+	c := b.cutoff
+	c.mu.Lock()
+	c.reading = true
+	c.watch()
+	c.mu.Unlock()
+
+	n, err := b.ReadCloser.Read(p)
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ended := errors.Is(err, io.EOF)
+	c.reading, c.unread = false, c.unread && !ended
+	switch {
+	case ended && c.rewind:
+		c.rewind = false
+		c.limits.Rewind()
+	case err != nil && !ended && c.readCut:
+		err = errors.Join(context.DeadlineExceeded, err)
+	case n > 0:
+		c.limits.Rest()
+	}
+	return n, err
+}

@@ -1,0 +1,67 @@
+package seawallhttp
+
+import (
+	"context"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/httpopt"
+)
+
+// Handler returns a handler that passes every request through gate on its way to
+// next, or to [http.DefaultServeMux] if that is nil.
+//
+// A request that is rate limited gets 429, one that is shed gets 503, and one
+// whose time ran out before next had an answer gets 504, each with an
+// application/problem+json body. The deadline ends the request's context and cuts
+// off a stalled read or write, but next is always waited for, and a late success
+// is still sent. Nothing is added to a response that has begun.
+//
+// A text/event-stream response or a hijacked connection is a stream, as is a
+// request on a route marked as one: it is timed only by its silences. After a
+// hijack, ServeHTTP returns when the connection has been closed.
+func Handler(gate *inbound.Gate, next http.Handler, options ...HandlerOption) http.Handler {
+	if next == nil {
+		next = http.DefaultServeMux
+	}
+	h := &handler{gate: gate, next: next}
+	for _, option := range options {
+		option(&h.options)
+	}
+	h.site.Store(compile(gate.Config()))
+	return h
+}
+
+type handler struct {
+	gate    *inbound.Gate
+	next    http.Handler
+	options httpopt.Handler
+	site    atomic.Pointer[site]
+}
+
+// ServeHTTP implements [http.Handler].
+func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	site := h.site.Load()
+	if config := h.gate.Config(); config != site.config {
+		site = compile(config)
+		h.site.Store(site)
+	}
+	route := site.route(r)
+	if route.exempt {
+		h.next.ServeHTTP(w, r)
+		return
+	}
+	resp := &response{w: w, relay: h.options.Relay}
+	resp.exchange.Call = readHints(r.Header)
+	resp.exchange.Trusted = resp.exchange.HasPriority && site.trustsPeer(r)
+	request := inbound.Request{Route: route.match, Client: site.client(r, route, h.options.ClientKey)}
+	request.Exchange = &resp.exchange
+
+	err := h.gate.Serve(r.Context(), request, func(ctx context.Context) error {
+		return resp.serve(ctx, h.next, r)
+	})
+	if err != nil && resp.status == 0 {
+		resp.fail(err)
+	}
+}

@@ -1,0 +1,110 @@
+package seawallhttp
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+// mostKept is the largest error response that is read into memory, so that its
+// attempt can end and the caller can still have it if no better one comes.
+const mostKept = 1 << 20
+
+var errTooLong = errors.New("seawall: the error response to a hedged request is cut off at 1 MiB")
+
+// A statusError is a response that was no success.
+type statusError struct {
+	status string
+	whole  *http.Response // if it has been read into memory
+}
+
+func (e *statusError) Error() string { return "the response was " + e.status }
+
+// judge returns nil for a response that is a success, and otherwise a verdict.
+func (s *sending) judge() error {
+	c, resp := s.call, s.resp
+	if resp.Body == nil {
+		resp.Body = http.NoBody
+	}
+	resp.Request = c.req
+	if err := s.timeBody(); err != nil {
+		resp.Body.Close()
+		return &verdict.Verdict{Err: err, Outcome: seawall.Ignored, Final: true, Local: true}
+	}
+	outcome := c.options.Classify(resp)
+	if outcome == seawall.Success {
+		return nil
+	}
+	var advice hints.Advice
+	if !c.options.NoHints {
+		advice = readAdvice(resp.Header)
+	}
+	failure := &statusError{status: resp.Status}
+	v := verdict.OfReply(failure, outcome, advice, readRetryAfter(resp.Header))
+	if c.options.Relay {
+		v.Outcome, v.Final = seawall.Ignored, !v.Unstarted
+	}
+	v.Final = v.Final || !s.mayRepeat(v)
+	switch {
+	case s.work.Err() != nil: // The response may only be the server's echo of our deadline.
+		resp.Body.Close()
+	case !c.hedged && (v.Final || s.limits.Settings().DryRun):
+		v.Live = true
+	case s.readAhead():
+		failure.whole = resp
+	default:
+		v.Live = true
+	}
+	return v
+}
+
+// timeBody sets the limits for the time after the headers.
+func (s *sending) timeBody() error {
+	switch {
+	case startsStream(s.resp.StatusCode, s.resp.Header):
+		return s.work.BecomeStream()
+	case s.call.options.Relay:
+		s.limits.Lift()
+	case s.resp.Body != http.NoBody:
+		s.limits.Rest()
+	}
+	return nil
+}
+
+// readAhead reads an error response's body into memory and closes it. If the body
+// is too long for that, it leaves it as good as unread and returns false.
+func (s *sending) readAhead() bool {
+	resp := s.resp
+	s.limits.Listen()
+	kept, err := io.ReadAll(io.LimitReader(resp.Body, mostKept+1))
+	if len(kept) > mostKept {
+		if !s.call.hedged {
+			resp.Body = readCloser{io.MultiReader(bytes.NewReader(kept), resp.Body), resp.Body}
+			return false
+		}
+		kept, err = kept[:mostKept], errTooLong // It could not wait for the other attempts.
+	}
+	resp.Body.Close()
+	if err == nil {
+		err = io.EOF
+	}
+	resp.Body = io.NopCloser(io.MultiReader(bytes.NewReader(kept), errorReader{err}))
+	return true
+}
+
+type readCloser struct {
+	io.Reader
+	io.Closer
+}
+
+type errorReader struct{ err error }
+
+func (r errorReader) Read([]byte) (int, error) { return 0, r.err }
+
+// discard frees the response of a hedge that lost.
+func (s *sending) discard() { s.resp.Body.Close() }

@@ -1,0 +1,204 @@
+package seawallhttp
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/hints"
+)
+
+var errFailed = errors.New("the handler answered with an error status")
+
+// A response is the ResponseWriter that a gate's handler is given.
+type response struct {
+	w        http.ResponseWriter
+	exchange hints.Exchange
+	relay    bool
+
+	work   deadline.Work // nil until the request is admitted
+	cutoff cutoff
+
+	status   int
+	err      error      // that the response reports
+	replaced bool       // by our own, so the handler's writes go nowhere
+	written  int        // bytes of the body
+	hijacked chan error // gets what closed the connection
+}
+
+// serve runs the handler, and returns the error that its response amounts to.
+func (w *response) serve(ctx context.Context, next http.Handler, r *http.Request) error {
+	w.work = ctx.(deadline.Work)
+	w.cutoff.init(w.w, w.work.Limits())
+	defer w.cutoff.stop()
+	r = r.WithContext(ctx)
+	if r.Body != nil && r.Body != http.NoBody {
+		r.Body = w.cutoff.watchBody(r.Body, w.relaxes())
+	}
+	if q := w.exchange.Quota; q.Limit > 0 {
+		writeQuota(w.Header(), q)
+	}
+
+	next.ServeHTTP(w, r)
+
+	if r.MultipartForm != nil { // net/http would do it for the request that it made, but this is a copy.
+		_ = r.MultipartForm.RemoveAll()
+	}
+	switch {
+	case w.hijacked != nil:
+		return <-w.hijacked
+	case w.status == 0:
+		return ctx.Err()
+	case w.err != nil:
+		return w.err
+	case outcomeOf(w.status) == seawall.Failure:
+		return errFailed
+	}
+	return w.cutoff.failure()
+}
+
+// relaxes reports whether bodies are timed by silence alone. A deadline that the
+// caller sent still holds for the whole exchange.
+func (w *response) relaxes() bool {
+	limits := w.work.Limits()
+	return w.relay && limits.Kind() != seawall.CallerTimeout && !limits.Lifted()
+}
+
+// Header implements [http.ResponseWriter].
+func (w *response) Header() http.Header { return w.w.Header() }
+
+// Unwrap serves [http.ResponseController].
+func (w *response) Unwrap() http.ResponseWriter { return w.w }
+
+// WriteHeader implements [http.ResponseWriter].
+func (w *response) WriteHeader(status int) {
+	informational := status/100 == 1 && status != http.StatusSwitchingProtocols
+	switch {
+	case w.replaced:
+	case w.status != 0 || informational:
+		w.w.WriteHeader(status)
+	case status/100 == 5 && errors.Is(w.work.Err(), context.DeadlineExceeded): // The handler is reporting our deadline.
+		w.replace(context.DeadlineExceeded)
+	case startsStream(status, w.Header()):
+		if err := w.work.BecomeStream(); err != nil {
+			w.replace(err)
+			return
+		}
+		w.begin(status)
+	default:
+		if w.relaxes() {
+			w.work.Limits().Lift()
+		}
+		w.begin(status)
+	}
+}
+
+// begin sends the headers, with our advice on retrying.
+func (w *response) begin(status int) {
+	h := w.Header()
+	w.status = status
+	w.cutoff.answered()
+	if readAdvice(h) == hints.Safe { // It holds for one hop, so it is not the handler's to pass on.
+		delete(h, headerRetry)
+	}
+	if outcomeOf(status) != seawall.Success {
+		if advice := w.exchange.Advice(); advice != "" {
+			h[headerRetry] = []string{string(advice)}
+		}
+		if w.cutoff.interrupted() {
+			h.Set("Connection", "close")
+		}
+	}
+	w.w.WriteHeader(status)
+}
+
+// replace answers with err, where the handler meant to say something else.
+func (w *response) replace(err error) {
+	w.fail(err)
+	w.replaced = true
+	w.work.Limits().Cancel()
+}
+
+func (w *response) ready() error {
+	if w.status == 0 {
+		w.WriteHeader(http.StatusOK)
+	}
+	if w.replaced {
+		return w.err
+	}
+	return nil
+}
+
+// Write implements [http.ResponseWriter].
+func (w *response) Write(p []byte) (int, error) {
+	if err := w.ready(); err != nil {
+		return 0, err
+	}
+	// net/http buffers this much, so a small response cannot stall.
+	const buffered = 2048
+	if w.written += len(p); w.written <= buffered {
+		return w.w.Write(p)
+	}
+	w.cutoff.beginWrite()
+	n, err := w.w.Write(p)
+	w.cutoff.endWrite(err)
+	return n, err
+}
+
+// ReadFrom keeps the server's sendfile path, where only a fixed limit applies.
+func (w *response) ReadFrom(source io.Reader) (int64, error) {
+	direct, ok := w.w.(io.ReaderFrom)
+	if !ok || w.status == 0 || w.replaced || w.work.Limits().Lifted() {
+		return io.Copy(struct{ io.Writer }{w}, source)
+	}
+	w.cutoff.beginWrite()
+	n, err := direct.ReadFrom(source)
+	w.cutoff.endWrite(err)
+	return n, err
+}
+
+// Flush implements [http.Flusher].
+func (w *response) Flush() { _ = w.FlushError() }
+
+// FlushError serves [http.ResponseController].
+func (w *response) FlushError() error {
+	if err := w.ready(); err != nil {
+		return err
+	}
+	w.cutoff.beginWrite()
+	err := http.NewResponseController(w.w).Flush()
+	w.cutoff.endWrite(err)
+	return err
+}
+
+// Hijack implements [http.Hijacker].
+func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	if w.replaced {
+		return nil, nil, w.err
+	}
+	if err := w.work.BecomeStream(); err != nil {
+		if w.status == 0 {
+			w.replace(err)
+		}
+		return nil, nil, err
+	}
+	conn, buffers, err := http.NewResponseController(w.w).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	w.cutoff.stop()
+	w.status, w.hijacked = http.StatusSwitchingProtocols, make(chan error, 1)
+	t := tunnelConn{newTunnel(conn, w.work.Limits(), func(err error) { w.hijacked <- err }), conn}
+
+	// The new buffer must hold what the old one had read, since callers ask Buffered.
+	early, _ := buffers.Peek(buffers.Reader.Buffered())
+	reader := bufio.NewReaderSize(io.MultiReader(bytes.NewReader(early), t), buffers.Reader.Size())
+	_, _ = reader.Peek(len(early)) // from memory
+	return t, bufio.NewReadWriter(reader, bufio.NewWriter(t)), nil
+}

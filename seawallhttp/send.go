@@ -1,0 +1,145 @@
+package seawallhttp
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"strings"
+	"sync/atomic"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+// A sending is one attempt at a request.
+type sending struct {
+	call      *call
+	work      deadline.Work
+	limits    *deadline.Context
+	start     env.Instant
+	bySilence bool // the request's body is timed by its silences alone
+	relaxed   bool // and the fixed limit starts when it has been sent
+	trace     httptrace.ClientTrace
+	upload    *upload // nil if there is no body, or it goes bare
+
+	asked, connected, answered atomic.Bool
+
+	resp *http.Response
+	body body
+}
+
+// send makes one attempt. An error comes as a verdict.
+func (c *call) send(ctx context.Context) (*sending, error) {
+	s := &sending{call: c, work: ctx.(deadline.Work)}
+	s.limits = s.work.Limits()
+	s.start = s.limits.Env().Recent()
+	if c.options.Relay && c.hasBody() && !s.limits.Lifted() {
+		s.relaxed = true
+		s.limits.Lift()
+	}
+	s.bySilence = s.limits.Lifted()
+	req, err := s.request(ctx)
+	if err != nil {
+		return nil, &verdict.Verdict{Err: err, Outcome: seawall.Ignored, Final: true, Unstarted: true, Local: true}
+	}
+	s.resp, err = c.base.RoundTrip(req) //nolint:bodyclose // The caller, judge or discard does.
+	s.answered.Store(true)
+	if err != nil {
+		return nil, s.unanswered(err)
+	}
+	return s, s.judge()
+}
+
+// request returns the attempt's own copy of the request.
+func (s *sending) request(ctx context.Context) (*http.Request, error) {
+	c := s.call
+	s.trace.GetConn, s.trace.GotConn = s.getConn, s.gotConn
+	if c.hasBody() {
+		s.trace.WroteRequest = s.wroteRequest
+	}
+	req := c.req.WithContext(httptrace.WithClientTrace(ctx, &s.trace))
+	if req.Header = maps.Clone(req.Header); req.Header == nil {
+		req.Header = make(http.Header)
+	}
+	var told hints.Call
+	if !c.options.NoHints {
+		told = hints.Of(ctx, s.limits.Env())
+	}
+	writeHints(req.Header, told)
+
+	if c.hasBody() {
+		var err error
+		if req.Body, err = c.body(s); err != nil {
+			return nil, err
+		}
+	}
+	// When a reused connection breaks, net/http by itself resends what it thinks
+	// repeatable, once for each idle connection. That is the guard's to decide.
+	switch {
+	case s.limits.Settings().DryRun:
+	case c.repeatable:
+		req.GetBody = nil
+	case c.keyed():
+		for _, name := range keyHeaders { // It looks only for the canonical name.
+			if values, ok := req.Header[name]; ok {
+				delete(req.Header, name)
+				req.Header[strings.ToLower(name)] = values
+			}
+		}
+	}
+	return req, nil
+}
+
+func (s *sending) getConn(string) {
+	s.asked.Store(true)
+	s.limits.Connecting()
+}
+
+func (s *sending) gotConn(httptrace.GotConnInfo) {
+	s.connected.Store(true)
+	if s.call.hasBody() {
+		s.limits.Rest()
+	} else {
+		s.limits.Listen()
+	}
+}
+
+func (s *sending) wroteRequest(httptrace.WroteRequestInfo) {
+	switch {
+	case s.answered.Load():
+	case s.relaxed:
+		s.limits.Rewind()
+		if s.answered.Load() { // The response came in between, and is timed by silence.
+			s.limits.Lift()
+		}
+	default:
+		s.limits.Listen()
+	}
+}
+
+// unanswered returns the verdict on an attempt that got no response.
+func (s *sending) unanswered(err error) *verdict.Verdict {
+	c := s.call
+	v := &verdict.Verdict{Err: err, Outcome: seawall.Failure}
+	// A base that reports neither step may have sent anything.
+	v.Unstarted = s.asked.Load() && !s.connected.Load()
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, standard := c.base.(*http.Transport)
+	malformed := standard && !s.asked.Load() && !s.connected.Load()
+	if malformed || s.upload != nil && s.upload.atFault() {
+		v.Outcome, v.Final = seawall.Ignored, true
+	}
+	v.Final = v.Final || badCertificate || !s.mayRepeat(v)
+	return v
+}
+
+func (s *sending) mayRepeat(v *verdict.Verdict) bool {
+	c := s.call
+	return (c.repeatable || v.Unstarted || verdict.Unstarted(v.Err)) && (s.limits.Settings().DryRun || c.canResend())
+}
