@@ -25,6 +25,9 @@ type Breaker struct {
 	// free is the circuit's era plus one while calls pass freely, and otherwise
 	// zero. It is written under mu, and lets a healthy call in without the lock.
 	free atomic.Uint64
+	// calm is free while a success can do nothing but add to the window, and
+	// otherwise zero. It lets a healthy call out without the lock.
+	calm atomic.Uint64
 
 	mu       sync.Mutex
 	circuit  circuit
@@ -59,7 +62,9 @@ func (b *Breaker) Update(config Config) error {
 	defer b.mu.Unlock()
 	b.circuit.config = config
 	b.circuit.recent.SetSpan(b.env.Now(), config.Window)
-	b.free.Store(0) // The next call looks afresh, and reports any change.
+	// The next call looks afresh, and reports any change.
+	b.free.Store(0)
+	b.calm.Store(0)
 	return nil
 }
 
@@ -126,6 +131,9 @@ func (p *Permit) Done(outcome seawall.Outcome) {
 		return
 	}
 	now := b.env.Recent()
+	if outcome == seawall.Success && b.calm.Load() == uint64(p.ticket.era)+1 && b.circuit.recent.Tick(now) {
+		return
+	}
 	b.mu.Lock()
 	b.circuit.record(now, p.ticket, outcome, now.Sub(p.start))
 	b.unlock()
@@ -133,13 +141,8 @@ func (p *Permit) Done(outcome seawall.Outcome) {
 
 // unlock publishes what has changed under the lock, and lets go of it.
 func (b *Breaker) unlock() {
-	var free uint64
-	if b.circuit.free() {
-		free = uint64(b.circuit.era) + 1
-	}
-	if b.free.Load() != free {
-		b.free.Store(free)
-	}
+	publish(&b.free, b.circuit.free(), b.circuit.era)
+	publish(&b.calm, b.circuit.calm(), b.circuit.era)
 	state := b.circuit.state
 	if state == b.reported {
 		b.mu.Unlock()
@@ -148,6 +151,16 @@ func (b *Breaker) unlock() {
 	b.reported = state
 	b.mu.Unlock()
 	b.observers.Emit(context.Background(), seawall.Event{Kind: seawall.StateChanged, Pattern: "breaker", State: string(state)})
+}
+
+func publish(word *atomic.Uint64, holds bool, era uint32) {
+	var value uint64
+	if holds {
+		value = uint64(era) + 1
+	}
+	if word.Load() != value {
+		word.Store(value)
+	}
 }
 
 // Stats is the state of a breaker.

@@ -28,8 +28,9 @@ type circuit struct {
 	era    uint32
 	opened int64
 
-	recent window.Window
-	streak int // of failures
+	recent   window.Window
+	streak   int  // of failures
+	troubled bool // there is a streak, or a success could bring the window to MinCalls with failures in it
 
 	// Half-open, and while traffic returns, calls are rationed.
 	ramping  bool
@@ -60,13 +61,16 @@ func (c *circuit) enter(state State, now env.Instant) {
 	c.state, c.since = state, now
 	c.era++
 	c.recent.Clear()
-	c.streak, c.inFlight, c.passed = 0, 0, 0
+	c.streak, c.troubled, c.inFlight, c.passed = 0, false, 0, 0
 }
 
 func (c *circuit) automatic() bool { return c.forced == "" && !c.config.Off }
 
 // free reports whether calls pass without being counted on the way in.
 func (c *circuit) free() bool { return c.state == Closed && !c.ramping }
+
+// calm reports whether a success can change nothing but the number of calls.
+func (c *circuit) calm() bool { return c.free() && !c.troubled && c.config.Slow == 0 }
 
 // advance makes the changes that time alone brings.
 func (c *circuit) advance(now env.Instant) {
@@ -155,6 +159,7 @@ func (c *circuit) count(now env.Instant, failed, slow bool) bool {
 		c.recent.Add(now, slowCalls)
 	}
 	n := c.recent.Total(now)
+	c.troubled = c.streak > 0 || n[failures] > 0 && n[calls] < c.config.MinCalls
 	reaches := func(counter int, ratio float64) bool {
 		return n[counter] > 0 && n[calls] >= c.config.MinCalls && float64(n[counter])/float64(n[calls]) >= ratio
 	}

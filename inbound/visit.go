@@ -35,7 +35,7 @@ func (l *lane) arrive(ctx context.Context, r *Request) *visit {
 		lane: l, route: r.Route, exchange: r.Exchange,
 		arrived: now, start: now, stream: l.stream || r.Stream, outcome: seawall.Failure,
 	}
-	limit := deadline.After(now, seawall.RequestTimeout, l.timeout)
+	limit := deadline.After(now, deadline.Request, l.timeout)
 	inherited := seawall.PriorityOf(ctx)
 	priority := inherited
 	if l.priority != seawall.Normal {
@@ -43,7 +43,7 @@ func (l *lane) arrive(ctx context.Context, r *Request) *visit {
 	}
 	if x := r.Exchange; x != nil {
 		if x.HasLeft && x.Left < l.timeout {
-			limit = deadline.After(now, seawall.CallerTimeout, x.Left)
+			limit = deadline.After(now, deadline.Caller, x.Left)
 		}
 		if x.HasPriority && (x.Trusted || x.Priority < priority) {
 			priority = x.Priority

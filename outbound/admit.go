@@ -1,11 +1,11 @@
 package outbound
 
 import (
+	"context"
 	"errors"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
-	"github.com/seawall-go/seawall/internal/deadline"
 	"github.com/seawall-go/seawall/internal/verdict"
 	"github.com/seawall-go/seawall/ratelimit"
 )
@@ -13,22 +13,21 @@ import (
 // admit takes the attempt's permits and starts its clock, or returns the verdict
 // on why it may not run.
 func (a *attempt) admit() error {
-	g := a.guard
 	if err := a.takePermits(); err != nil {
 		if err = a.refused(err); err != nil {
 			return a.unstarted(err)
 		}
 	}
-	a.start = max(a.start, g.env.Recent())
-	limit := deadline.After(a.start, seawall.AttemptTimeout, g.timeout.Attempt())
-	switch {
-	case a.stream:
+	if a.settings.waits {
+		a.start = max(a.start, a.guard.env.Recent())
+		a.Set(a.start, a.limit())
+	}
+	if a.start >= a.total().End && !a.settings.DryRun {
+		return a.unstarted(context.DeadlineExceeded)
+	}
+	if a.stream {
 		a.probe.Untimed()
 		a.Lift()
-	case limit.End <= a.total().End:
-		a.Set(a.start, limit)
-	case a.start >= a.total().End && !a.settings.DryRun:
-		return a.unstarted(a.Err())
 	}
 	return nil
 }
@@ -53,14 +52,12 @@ func (a *attempt) takePermits() (err error) {
 	return err
 }
 
-func (a *attempt) takeTokens() (err error) {
-	var quota ratelimit.Quota
-	r := ratelimit.Request{Cost: a.request.Cost}
+func (a *attempt) takeTokens() error {
+	take := (*ratelimit.Limiter).Acquire
 	if a.settings.DryRun {
-		quota, err = a.guard.limiter.Reserve(a, r)
-	} else {
-		quota, err = a.guard.limiter.Acquire(a, r)
+		take = (*ratelimit.Limiter).Reserve
 	}
+	quota, err := take(a.guard.limiter, a.Context, ratelimit.Request{Cost: a.request.Cost})
 	if err == nil && quota.Delay > 0 {
 		a.guard.emit(a.Parent(), seawall.Event{Kind: seawall.Delayed, Duration: quota.Delay})
 	}
@@ -75,7 +72,7 @@ func (a *attempt) takeSlot() (bulkhead.Permit, error) {
 	case a.settings.DryRun:
 		return a.guard.bulkhead.TryAcquire(r)
 	}
-	return a.guard.bulkhead.Acquire(a, r)
+	return a.guard.bulkhead.Acquire(a.Context, r)
 }
 
 // refused names and reports a pattern's refusal. It returns the error to act on,

@@ -12,9 +12,10 @@ import (
 	"github.com/seawall-go/seawall/internal/verdict"
 )
 
-// An attempt is one run of a call's function, and is the context of that run.
+// An attempt is one run of a call's function. Unless it is kept, it stays on the
+// stack, and its context is all that a call allocates.
 type attempt struct {
-	deadline.Context
+	*deadline.Context
 	plan
 	start   env.Instant     // of the run, after any wait
 	outcome seawall.Outcome // a failure until it is judged, as after a panic
@@ -24,22 +25,30 @@ type attempt struct {
 	ended   atomic.Bool
 }
 
-func (c *call) newAttempt(ctx context.Context) *attempt {
-	a := &attempt{plan: c.plan, start: c.began, outcome: seawall.Failure, stream: c.request.Stream}
+// prepare readies a zero attempt, with a zero context.
+func (c *call) prepare(ctx context.Context, a *attempt, limits *deadline.Context) {
+	a.Context, a.plan, a.start, a.outcome, a.stream = limits, c.plan, c.began, seawall.Failure, c.request.Stream
 	if c.tried {
 		a.start = c.guard.env.Now()
 	}
 	c.tried = true
-	a.Init(c.guard.env, ctx, &c.settings.limits, c.total())
-	return a
+	if c.request != &ordinary {
+		ctx = context.WithValue(ctx, requestKey{}, &ordinary)
+	}
+	if c.settings.waits { // Waiting counts against the total only.
+		limits.Init(c.guard.env, ctx, &c.settings.limits, c.total())
+	} else {
+		limits.Init(c.guard.env, ctx, &c.settings.limits, a.limit())
+	}
 }
 
-// Value implements [context.Context].
-func (a *attempt) Value(key any) any {
-	if key == (requestKey{}) {
-		return nil
+// limit returns the time that the run has: its own, or what is left of the call's.
+func (a *attempt) limit() deadline.Limit {
+	own := deadline.After(a.start, deadline.Attempt, a.guard.timeout.Attempt())
+	if total := a.total(); total.End < own.End {
+		return total
 	}
-	return a.Context.Value(key)
+	return own
 }
 
 // BecomeStream implements [deadline.Work].

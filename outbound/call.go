@@ -18,7 +18,7 @@ type plan struct {
 }
 
 func (p *plan) total() deadline.Limit {
-	return deadline.After(p.began, seawall.TotalTimeout, p.settings.Timeout.Total)
+	return deadline.After(p.began, deadline.Total, p.settings.Timeout.Total)
 }
 
 // A call is one use of a verb. It belongs to one goroutine.
@@ -31,8 +31,9 @@ type call struct {
 	kept    bool // an attempt outlives the verb, and will end the call
 }
 
-func (g *Guard) begin(ctx context.Context) call {
-	return call{plan: plan{g, g.settings.Load(), requestOf(ctx), g.env.Now()}, ctx: ctx, outcome: seawall.Failure}
+func (c *call) begin(ctx context.Context, g *Guard) {
+	c.plan = plan{g, g.settings.Load(), requestOf(ctx), g.env.Now()}
+	c.ctx, c.outcome = ctx, seawall.Failure
 }
 
 // overlapping returns a copy of c for an attempt on another goroutine.
@@ -40,17 +41,23 @@ func (c *call) overlapping() *call { return &call{plan: c.plan, tried: true} }
 
 // try is the life of one attempt.
 func (c *call) try(ctx context.Context, fn func(context.Context) error) error {
-	a := c.newAttempt(ctx)
+	var a attempt
+	c.prepare(ctx, &a, new(deadline.Context))
 	defer a.release()
 	if err := a.admit(); err != nil {
 		return err
 	}
-	return a.judge(fn(a))
+	return a.judge(fn(a.Context))
 }
 
 // open is try for an attempt that lives on if the caller is to have its result.
 func (c *call) open(ctx context.Context, fn func(context.Context) error) (kept *attempt, err error) {
-	a := c.newAttempt(ctx)
+	both := new(struct {
+		attempt attempt
+		limits  deadline.Context
+	})
+	a := &both.attempt
+	c.prepare(ctx, a, &both.limits)
 	defer func() {
 		if kept == nil {
 			a.release()

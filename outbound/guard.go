@@ -56,6 +56,7 @@ type Guard struct {
 type settings struct {
 	Config // resolved
 	limits deadline.Settings
+	waits  bool // an attempt may have to wait for its permits
 }
 
 type hooks struct {
@@ -120,7 +121,11 @@ func (g *Guard) Update(config Config) error {
 }
 
 func (g *Guard) publish(c Config) {
-	g.settings.Store(&settings{c, deadline.Settings{Policy: c.Name, Connect: c.Timeout.Connect, Read: c.Timeout.Read, DryRun: c.DryRun}})
+	g.settings.Store(&settings{
+		Config: c,
+		limits: deadline.Settings{Policy: c.Name, Connect: c.Timeout.Connect, Read: c.Timeout.Read, DryRun: c.DryRun},
+		waits:  c.Bulkhead.MaxWait > 0 || c.RateLimit.MaxWait > 0 || c.RateLimit.Algorithm == ratelimit.LeakyBucket,
+	})
 }
 
 // Config returns the settings in force, with their defaults filled in.

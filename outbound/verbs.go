@@ -14,7 +14,8 @@ import (
 // the dependency is there for [errors.Is]. [seawall.NeverRan] tells whether the
 // call certainly had no effect.
 func (g *Guard) Do(ctx context.Context, fn func(context.Context) error) error {
-	c := g.begin(ctx)
+	var c call
+	c.begin(ctx, g)
 	defer c.end()
 	return c.result(g.retry.Do(ctx, func(ctx context.Context) error { return c.try(ctx, fn) }))
 }
@@ -22,7 +23,8 @@ func (g *Guard) Do(ctx context.Context, fn func(context.Context) error) error {
 // Once is Do for work that must not run twice. It repeats fn only after an error
 // marked [seawall.NotStarted].
 func (g *Guard) Once(ctx context.Context, fn func(context.Context) error) error {
-	c := g.begin(ctx)
+	var c call
+	c.begin(ctx, g)
 	defer c.end()
 	return c.result(g.retry.Once(ctx, func(ctx context.Context) error { return c.try(ctx, fn) }))
 }
@@ -45,7 +47,8 @@ func Get[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, erro
 // is called with the error of that reading, or nil. Done is never nil, and only
 // the first call of it counts. An error given to done is not retried.
 func Open[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, error)) (value T, done func(error), err error) {
-	c := g.begin(ctx)
+	var c call
+	c.begin(ctx, g)
 	defer c.end()
 	var kept *attempt
 	err = g.retry.Do(ctx, func(ctx context.Context) (err error) {
@@ -83,7 +86,8 @@ func OpenHedged[T any](ctx context.Context, g *Guard, fn func(context.Context) (
 		value T
 		from  *attempt
 	}
-	c := g.begin(ctx)
+	var c call
+	c.begin(ctx, g)
 	defer c.end()
 	winner, release, err := retry.Hedge(ctx, g.retry, func(ctx context.Context) (a answer, err error) {
 		a.from, err = c.overlapping().open(ctx, func(ctx context.Context) (err error) {

@@ -118,24 +118,26 @@ func (l *Limiter) newRegime(c *Config) *regime {
 // last call that waits for the same key, which then waits less than its
 // Quota.Delay, or back to the limiter. It is lost if that call costs more, or if
 // the last booking came from Reserve.
-func (l *Limiter) Acquire(ctx context.Context, r Request) (Quota, error) {
-	if l.regime.Load() == nil { // Most guards have no limit, and need not pay for admit.
-		return Quota{}, nil
+func (l *Limiter) Acquire(ctx context.Context, r Request) (q Quota, err error) {
+	if l.regime.Load() != nil { // Most guards have no limit, and need not pay for admit.
+		err = l.admit(ctx, r, &l.lobby, &q)
 	}
-	return l.admit(ctx, r, &l.lobby)
+	return q, err
 }
 
 // Reserve books or refuses a call as Acquire does, but returns at once. The
 // caller is to wait for Quota.Delay, and cannot give the booking back.
-func (l *Limiter) Reserve(ctx context.Context, r Request) (Quota, error) {
-	return l.admit(ctx, r, nil)
+func (l *Limiter) Reserve(ctx context.Context, r Request) (q Quota, err error) {
+	err = l.admit(ctx, r, nil, &q)
+	return q, err
 }
 
-func (l *Limiter) admit(ctx context.Context, r Request, lobby *lobby) (Quota, error) {
+// admit fills in q, since copying a Quota up the stack costs a tenth of the call.
+func (l *Limiter) admit(ctx context.Context, r Request, lobby *lobby, q *Quota) error {
 	for {
 		g := l.regime.Load()
 		if g == nil {
-			return Quota{}, nil
+			return nil
 		}
 		c := claim{cost: int64(max(r.Cost, 1)), patience: g.patience, lobby: lobby}
 		if r.Wait {
@@ -154,7 +156,8 @@ func (l *Limiter) admit(ctx context.Context, r Request, lobby *lobby) (Quota, er
 		case turn != nil:
 			err = lobby.wait(ctx, l.env, r.Key, turn)
 		}
-		return Quota{int(g.rule.limit), int(a.remaining), g.rule.window, a.reset, a.wait}, err
+		q.Limit, q.Remaining, q.Window, q.Reset, q.Delay = int(g.rule.limit), int(a.remaining), g.rule.window, a.reset, a.wait
+		return err
 	}
 }
 

@@ -26,9 +26,11 @@ func (b *budget) resize(now env.Instant, c *BudgetConfig) {
 }
 
 func (b *budget) earn(now env.Instant) {
-	b.mu.Lock()
-	b.recent.Add(now, earned)
-	b.mu.Unlock()
+	if !b.recent.Tick(now) {
+		b.mu.Lock()
+		b.recent.Add(now, earned)
+		b.mu.Unlock()
+	}
 }
 
 func (b *budget) spend(now env.Instant, c *BudgetConfig) bool {

@@ -67,7 +67,7 @@ func (w *response) serve(ctx context.Context, next http.Handler, r *http.Request
 // caller sent still holds for the whole exchange.
 func (w *response) relaxes() bool {
 	limits := w.work.Limits()
-	return w.relay && limits.Kind() != seawall.CallerTimeout && !limits.Lifted()
+	return w.relay && limits.Kind() != deadline.Caller && !limits.Lifted()
 }
 
 // Header implements [http.ResponseWriter].

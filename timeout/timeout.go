@@ -62,7 +62,7 @@ func (l *Limits) Update(config Config) error {
 // otherwise like Do.
 func (l *Limits) Total(ctx context.Context, fn func(context.Context) error) error {
 	s := l.settings.Load()
-	return l.run(ctx, s, deadline.After(l.env.Now(), seawall.TotalTimeout, s.Total), fn)
+	return l.run(ctx, s, deadline.After(l.env.Now(), deadline.Total, s.Total), fn)
 }
 
 // Do runs one attempt under the attempt timeout, unless ctx has ended already.
@@ -70,7 +70,7 @@ func (l *Limits) Total(ctx context.Context, fn func(context.Context) error) erro
 // that wraps it. A late success is still a success.
 func (l *Limits) Do(ctx context.Context, fn func(context.Context) error) error {
 	start := l.env.Now()
-	err := l.run(ctx, l.settings.Load(), deadline.After(start, seawall.AttemptTimeout, l.Attempt()), fn)
+	err := l.run(ctx, l.settings.Load(), deadline.After(start, deadline.Attempt, l.Attempt()), fn)
 	t, _ := err.(*seawall.TimeoutError) //nolint:errorlint // Only this attempt's own timeout counts.
 	if seawall.OutcomeOf(err) == seawall.Success || t != nil && t.Kind == seawall.AttemptTimeout {
 		l.Record(l.env.Now().Sub(start))

@@ -33,23 +33,25 @@ func (c *Context) Explain(start env.Instant, err error) error {
 // Overrun returns the limit that has run out by now, or nil. It serves dry runs,
 // whose work is never cut short.
 func (c *Context) Overrun(now env.Instant) *seawall.TimeoutError {
-	c.mu.Lock()
-	inTime := now < min(c.fixed.End, c.silence)
-	c.mu.Unlock()
-	if inTime {
+	if end, silence := c.Times(); now < min(end, silence) {
 		return nil
 	}
 	return c.own(nil)
 }
 
+var kindNames = [...]seawall.TimeoutKind{
+	Attempt: seawall.AttemptTimeout,
+	Total:   seawall.TotalTimeout,
+	Request: seawall.RequestTimeout,
+	Caller:  seawall.CallerTimeout,
+}
+
 func (c *Context) own(err error) *seawall.TimeoutError {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	t := &seawall.TimeoutError{Policy: c.settings.Policy, Err: err}
-	switch {
-	case c.fixed.End <= c.silence:
-		t.Kind, t.Limit = c.fixed.Kind, c.fixed.Length
-	case c.connecting:
+	switch end, silence := c.Times(); {
+	case end <= silence:
+		t.Kind, t.Limit = kindNames[c.kind], c.length
+	case c.connecting.Load():
 		t.Kind, t.Limit = seawall.ConnectTimeout, c.settings.Connect
 	default:
 		t.Kind, t.Limit = seawall.ReadTimeout, c.settings.Read

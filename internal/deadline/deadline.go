@@ -4,10 +4,9 @@ package deadline
 
 import (
 	"context"
-	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/env"
 )
 
@@ -19,32 +18,41 @@ type Settings struct {
 	DryRun bool
 }
 
+// A Kind says what a fixed limit is for. It is a byte, because every call
+// allocates a Context.
+type Kind uint8
+
+// The kinds of fixed limit.
+const (
+	Attempt Kind = iota
+	Total
+	Request
+	Caller
+)
+
 // A Limit is a span of time that has begun.
 type Limit struct {
-	Kind   seawall.TimeoutKind
+	Kind   Kind
 	Length time.Duration
-	End    env.Instant
+	End    env.Instant // never Never, which means that a limit was lifted
 }
 
 // After returns the limit that begins now.
-func After(now env.Instant, kind seawall.TimeoutKind, length time.Duration) Limit {
-	return Limit{kind, length, now.Add(length)}
+func After(now env.Instant, kind Kind, length time.Duration) Limit {
+	return Limit{kind, length, min(now.Add(length), env.Never-1)}
 }
 
 // A Context has a fixed limit, which is its deadline, and may have a limit on the
-// present silence. Once either has run out, neither moves again.
+// present silence, which is its alarm. Once either has run out, neither moves again.
 type Context struct {
 	env.Context
-	settings *Settings
-
-	mu         sync.Mutex
-	fixed      Limit
-	silence    env.Instant // when it will have lasted too long
-	connecting bool        // the silence is the wait for a connection
-	handedOver bool
+	settings   *Settings
+	length     time.Duration // of the fixed limit
+	connecting atomic.Bool   // the silence is the wait for a connection
+	kind       Kind
 }
 
-// Work is the context that a guard or gate hands to the work it admits.
+// Work is the context that a guard or gate hands to work that an adapter runs.
 type Work interface {
 	context.Context
 	// Limits returns the time limits of the work.
@@ -56,11 +64,11 @@ type Work interface {
 
 // Init prepares a zero Context. It must be ended with Cancel.
 func (c *Context) Init(e *env.Env, parent context.Context, s *Settings, fixed Limit) {
-	c.settings, c.fixed, c.silence = s, fixed, env.Never
-	if s.DryRun {
-		fixed.End = env.Never
-	}
+	c.settings, c.kind, c.length = s, fixed.Kind, fixed.Length
 	c.Context.Init(e, parent, fixed.End)
+	if s.DryRun {
+		c.Rehearse()
+	}
 }
 
 type key struct{}
@@ -73,7 +81,7 @@ func From(ctx context.Context) *Context {
 
 // Value implements [context.Context].
 func (c *Context) Value(k any) any {
-	if k == (key{}) {
+	if _, ok := k.(key); ok {
 		return c
 	}
 	return c.Context.Value(k)
@@ -85,93 +93,78 @@ func (c *Context) Limits() *Context { return c }
 // Settings returns what c was prepared with.
 func (c *Context) Settings() *Settings { return c.settings }
 
-// Set replaces the fixed limit, and reports whether there was still time to.
-func (c *Context) Set(now env.Instant, fixed Limit) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ok := c.move(now, fixed.End, c.silence)
-	if ok {
-		c.fixed = fixed
+// Kind returns the kind of the fixed limit.
+func (c *Context) Kind() Kind { return c.kind }
+
+// Lifted reports whether c has no fixed limit.
+func (c *Context) Lifted() bool {
+	end, _ := c.Times()
+	return end == env.Never
+}
+
+// Set replaces the fixed limit, unless it has run out. It is for the time before the work begins.
+func (c *Context) Set(now env.Instant, fixed Limit) {
+	if c.Move(now, func(_, silence env.Instant) (_, _ env.Instant) { return fixed.End, silence }) {
+		c.kind, c.length = fixed.Kind, fixed.Length
 	}
-	return ok
 }
 
 // Connecting begins the wait for a connection.
 func (c *Context) Connecting() {
-	c.change(true, func(now env.Instant) (end, silence env.Instant) {
-		return c.fixed.End, now.Add(c.settings.Connect)
-	})
+	c.change(true, func(now, end env.Instant) (_, _ env.Instant) { return end, now.Add(c.settings.Connect) })
 }
 
 // Listen begins a silence: data has just moved, or is now awaited.
 func (c *Context) Listen() {
-	c.change(false, func(now env.Instant) (end, silence env.Instant) {
-		return c.fixed.End, now.Add(c.settings.Read)
-	})
+	c.change(false, func(now, end env.Instant) (_, _ env.Instant) { return end, c.silenceFrom(now) })
 }
 
 // Rest ends the silence, since nothing is awaited from the other side. Work that
 // has no fixed limit is always listening, or nothing would bound it.
 func (c *Context) Rest() {
-	c.change(false, func(now env.Instant) (end, silence env.Instant) {
-		if c.fixed.End == env.Never {
-			return env.Never, now.Add(c.settings.Read)
-		}
-		return c.fixed.End, env.Never
-	})
+	switch end, silence := c.Times(); {
+	case end == env.Never:
+		c.Listen()
+	case silence != env.Never:
+		c.change(false, func(now, end env.Instant) (_, _ env.Instant) {
+			if end == env.Never { // lifted just now
+				return end, c.silenceFrom(now)
+			}
+			return end, env.Never
+		})
+	}
 }
 
 // Lift removes the fixed limit, and begins a silence.
 func (c *Context) Lift() {
-	c.change(false, func(now env.Instant) (end, silence env.Instant) {
-		return env.Never, now.Add(c.settings.Read)
-	})
+	c.change(false, func(now, _ env.Instant) (_, _ env.Instant) { return env.Never, c.silenceFrom(now) })
 }
 
 // Rewind starts the fixed limit afresh, and ends the silence.
 func (c *Context) Rewind() {
-	c.change(false, func(now env.Instant) (end, silence env.Instant) {
-		return now.Add(c.fixed.Length), env.Never
-	})
+	c.change(false, func(now, _ env.Instant) (_, _ env.Instant) { return After(now, c.kind, c.length).End, env.Never })
 }
 
 // Handover removes both limits for good, for an adapter that will time the
 // silences itself.
 func (c *Context) Handover() {
+	c.change(false, func(_, _ env.Instant) (_, _ env.Instant) { return env.Never, env.Never })
+}
+
+func (c *Context) silenceFrom(now env.Instant) env.Instant {
+	return min(now.Add(c.settings.Read), env.Never-1)
+}
+
+// change sets the end of the fixed limit and of the silence.
+func (c *Context) change(connecting bool, to func(now, end env.Instant) (newEnd, silence env.Instant)) {
 	now := c.Env().Now()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.move(now, env.Never, env.Never) {
-		c.fixed.End, c.silence, c.handedOver = env.Never, env.Never, true
+	moved := c.Move(now, func(end, silence env.Instant) (_, _ env.Instant) {
+		if end == env.Never && silence == env.Never { // handed over
+			return end, silence
+		}
+		return to(now, end)
+	})
+	if moved && c.connecting.Load() != connecting {
+		c.connecting.Store(connecting)
 	}
-}
-
-// Lifted reports whether c has no fixed limit.
-func (c *Context) Lifted() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.fixed.End == env.Never
-}
-
-// Kind returns the kind of the fixed limit.
-func (c *Context) Kind() seawall.TimeoutKind {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.fixed.Kind
-}
-
-func (c *Context) change(connecting bool, to func(now env.Instant) (end, silence env.Instant)) {
-	now := c.Env().Now()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if end, silence := to(now); !c.handedOver && c.move(now, end, silence) {
-		c.fixed.End, c.silence, c.connecting = end, silence, connecting
-	}
-}
-
-func (c *Context) move(now, end, silence env.Instant) bool {
-	if c.settings.DryRun {
-		return now < min(c.fixed.End, c.silence)
-	}
-	return c.Move(now, end, silence)
 }

@@ -6,104 +6,94 @@ import (
 	"time"
 )
 
-// armed is what a Context needs once somebody waits for it.
-type armed struct {
-	// In production. All are set before the Context's lock is released.
+// arms are what a Context needs once somebody waits for it.
+type arms struct {
+	// In production. They are set under the lock, before the flag armed.
 	standard context.Context // a child of the trigger; it owns Done and the children
 	fire     func()          // ends standard with the trigger's error
 	timer    *time.Timer
 	unlink   func() bool // from the parent
 
-	sleepers []Sleeper // in a World
+	sleepers *[]Sleeper // in a World
 }
 
 // Done implements [context.Context].
 func (c *Context) Done() <-chan struct{} {
-	a := c.armed.Load()
-	if a == nil || a.standard == nil {
-		a = c.arm()
+	if c.state.Load()&armed == 0 {
+		c.arm()
 	}
-	return a.standard.Done()
+	return c.standard.Done()
 }
 
-func (c *Context) arm() *armed {
+func (c *Context) arm() {
 	if c.env.world != nil {
 		panic("env: Done cannot wake a simulated goroutine; use Env.Wait")
 	}
-	ended := c.Ending() != Running
+	now := c.env.Now()
 	c.mu.Lock()
-	a := c.armed.Load()
-	if a == nil {
-		a = &armed{}
-		c.arming = a
+	if c.standard == nil {
 		standard, cancel := context.WithCancel((*trigger)(c))
 		_ = cancel // fire stands in for it
-		a.standard = standard
-		a.timer = time.AfterFunc(min(c.deadline, c.alarm).Sub(c.env.Now()), a.fire)
+		c.standard = standard
+		c.timer = time.AfterFunc(c.due().Sub(now), c.fire)
 		if c.parent.Done() != nil {
-			a.unlink = context.AfterFunc(c.parent, a.fire)
+			c.unlink = context.AfterFunc(c.parent, c.fire)
 		}
-		c.armed.Store(a)
+		c.state.Or(armed)
 	}
-	ended = ended || c.ending != Running
 	c.mu.Unlock()
-	if ended {
+	if c.ending() != Running || c.settle(c.due() <= now) != Running {
 		c.release()
 	}
-	return a
 }
 
 // release tells everyone who waits that c has ended. It may be called again.
 func (c *Context) release() {
-	a := c.armed.Load()
-	if a == nil {
+	if c.state.Load()&armed == 0 {
+		c.wake()
 		return
 	}
-	if a.standard == nil {
-		a.wake()
-		return
+	c.timer.Stop()
+	if c.unlink != nil {
+		c.unlink()
 	}
-	a.timer.Stop()
-	if a.unlink != nil {
-		a.unlink()
-	}
-	a.fire()
+	c.fire()
 }
 
-// reschedule returns false if the timer has fired.
-func (a *armed) reschedule(d time.Duration) bool {
-	if a.standard == nil {
-		a.wake() // Sleepers work out their time afresh.
+// reschedule returns false if the timer has fired. The lock is held.
+func (c *Context) reschedule(d time.Duration) bool {
+	c.wake() // Sleepers work out their time afresh.
+	if c.timer == nil || c.timer.Reset(d) {
 		return true
 	}
-	return a.timer.Reset(d)
+	c.timer.Stop()
+	return false
 }
 
-func (a *armed) wake() {
-	for _, s := range a.sleepers {
-		s.Wake()
+func (c *Context) wake() {
+	if c.sleepers != nil {
+		for _, s := range *c.sleepers {
+			s.Wake()
+		}
 	}
 }
 
 // watch has s woken when c is cancelled or moved, and returns when c runs out.
 func (c *Context) watch(s Sleeper) Instant {
-	a := c.armed.Load()
-	if a == nil {
-		a = &armed{}
-		c.armed.Store(a)
+	if c.sleepers == nil {
+		c.sleepers = new([]Sleeper)
 	}
-	a.sleepers = append(a.sleepers, s)
+	*c.sleepers = append(*c.sleepers, s)
 	// A context that has run out can only be an ancestor that the waiter was cut loose from.
-	if end := min(c.deadline, c.alarm); end > c.env.Now() {
-		return end
+	if due := c.due(); due > c.env.Now() {
+		return due
 	}
 	return Never
 }
 
 func (c *Context) unwatch(s Sleeper) {
-	a := c.armed.Load()
-	i := slices.Index(a.sleepers, s)
-	a.sleepers = slices.Delete(a.sleepers, i, i+1)
+	i := slices.Index(*c.sleepers, s)
+	*c.sleepers = slices.Delete(*c.sleepers, i, i+1)
 }
 
 // A trigger is a Context in its role as parent of the standard one. A standard
@@ -120,15 +110,20 @@ func (t *trigger) Deadline() (time.Time, bool) { return (*Context)(t).Deadline()
 func (t *trigger) Value(key any) any           { return t.parent.Value(key) }
 
 func (t *trigger) AfterFunc(fire func()) func() bool {
-	t.arming.fire = fire
+	t.fire = fire
 	return func() bool { return true }
 }
 
-// Err is only called once the Context has ended or its timer has fired.
+// Err is only called once the Context or its parent has ended, or its timer has fired.
 func (t *trigger) Err() error {
-	switch (*Context)(t).settle(true) {
+	c := (*Context)(t)
+	ending := c.ending()
+	if ending == Running {
+		ending = c.settle(c.parent.Err() == nil || c.due() <= c.env.Now())
+	}
+	switch ending {
 	case ByParent:
-		return t.parent.Err()
+		return c.parent.Err()
 	case Expired:
 		return context.DeadlineExceeded
 	default:

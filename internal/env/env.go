@@ -57,11 +57,15 @@ func (e *Env) Now() Instant {
 		return e.world.Now()
 	}
 	now := time.Since(e.origin)
-	if e.latest != nil {
+	// On a busy stack, a store for every reading would have all cores fight over one word.
+	if e.latest != nil && int64(now)-e.latest.Load() >= int64(grain) {
 		e.latest.Store(int64(now))
 	}
 	return Instant(now)
 }
+
+// grain is how far Recent may lag behind the latest reading.
+const grain = 10 * time.Microsecond
 
 // Recent is Now for the steps of a pattern that every call passes. Reading the
 // clock is the dearest part of a call, so on a shared Env it returns the latest

@@ -2,6 +2,7 @@
 package window
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/env"
@@ -12,11 +13,13 @@ const buckets = 10
 // Counts holds three counters, whose meaning is the owner's.
 type Counts [3]int
 
-// A Window forgets a tenth of its span at a time. It is not safe for concurrent
-// use, and needs a span before it counts.
+// A Window forgets a tenth of its span at a time. It needs a span before it
+// counts. Its owner holds a lock for every method but Tick.
 type Window struct {
+	ends  atomic.Int64 // the Instant at which the current bucket does
+	ticks atomic.Int64 // of counter 0, not yet in the current bucket
+
 	width   time.Duration // of a bucket
-	ends    env.Instant   // when the current bucket does
 	current int
 	buckets [buckets]Counts
 	total   Counts
@@ -28,15 +31,25 @@ func (w *Window) SetSpan(now env.Instant, span time.Duration) {
 		w.advance(now)
 	}
 	if width := max(span/buckets, 1); width != w.width {
-		w.width, w.ends = width, now.Add(width)
+		w.width = width
+		w.ends.Store(int64(now.Add(width)))
 	}
+}
+
+// Tick is Add for counter 0, without the lock. It counts nothing and returns false
+// if the window has to move on first. A tick that races with a move lands in the
+// next bucket.
+func (w *Window) Tick(now env.Instant) bool {
+	if int64(now) >= w.ends.Load() {
+		return false
+	}
+	w.ticks.Add(1)
+	return true
 }
 
 // Add counts one for the given counter.
 func (w *Window) Add(now env.Instant, counter int) {
-	if now >= w.ends {
-		w.advance(now)
-	}
+	w.advance(now)
 	w.buckets[w.current][counter]++
 	w.total[counter]++
 }
@@ -48,19 +61,32 @@ func (w *Window) Total(now env.Instant) Counts {
 }
 
 // Clear forgets everything.
-func (w *Window) Clear() { w.buckets, w.total = [buckets]Counts{}, Counts{} }
+func (w *Window) Clear() {
+	w.ticks.Store(0)
+	w.buckets, w.total = [buckets]Counts{}, Counts{}
+}
 
 func (w *Window) advance(now env.Instant) {
-	for range buckets {
-		if now < w.ends {
-			return
+	if w.ticks.Load() > 0 {
+		ticks := int(w.ticks.Swap(0))
+		w.buckets[w.current][0] += ticks
+		w.total[0] += ticks
+	}
+	ends := env.Instant(w.ends.Load())
+	if now < ends {
+		return
+	}
+	for moved := 0; ends <= now; moved++ {
+		if moved == buckets {
+			ends = now.Add(w.width)
+			break
 		}
 		w.current = (w.current + 1) % buckets
 		for counter, n := range w.buckets[w.current] {
 			w.total[counter] -= n
 		}
 		w.buckets[w.current] = Counts{}
-		w.ends = w.ends.Add(w.width)
+		ends = ends.Add(w.width)
 	}
-	w.ends = now.Add(w.width)
+	w.ends.Store(int64(ends))
 }
