@@ -23,7 +23,7 @@ type Config struct {
 	slot
 
 	// Name names the service in errors, events and logs.
-	Name string
+	Name string `file:"-"`
 	// DryRun makes the gate refuse, cut and delay nothing, and count what it would have.
 	DryRun bool
 

@@ -19,7 +19,7 @@ type Config struct {
 	slot
 
 	// Name names the dependency in errors, events and logs.
-	Name string
+	Name string `file:"-"`
 	// DryRun makes the guard refuse, cut, delay and repeat nothing, and count what it would have.
 	DryRun bool
 

@@ -1,0 +1,160 @@
+// Package policy keeps every setting in one file, which can change while the program runs.
+//
+// Settings that live in code take a deploy to change, and an incident does not wait
+// for one. A restart is little better: it closes every open breaker and refills
+// every bucket at the worst moment. [Load] builds the guards and gates that a file
+// names, and [Set.Run] follows the file from then on, keeping their state. A file
+// that is wrong, or only half written, changes nothing.
+//
+// [Parse] checks a file and builds nothing.
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/check"
+	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/outbound"
+)
+
+const version = 1
+
+// A File is a policy file. As [Parse] returns it, what the file leaves unset is zero.
+type File struct {
+	// Version is the version of the format. Zero means 1, the only one.
+	Version int
+	// Store is where shared state is kept: memory, file:PATH, or a valkey://,
+	// redis:// or rediss:// URL. ${NAME} is taken from the environment. Empty means memory.
+	Store Store
+	// Inbound holds the gates, which stand before a service's handlers, by name.
+	Inbound map[string]inbound.Config
+	// Outbound holds the guards, one for each dependency, by name.
+	Outbound map[string]outbound.Config
+
+	// Proxy lists the listeners of seawall proxy.
+	Proxy []Listener
+	// Admin is the proxy's listener for probes and operators. It is off unless named.
+	Admin Admin
+	// Shutdown says how the proxy stops.
+	Shutdown Shutdown
+
+	// Accept lists the warnings that are meant, as NAME for every policy or NAME@POLICY for one.
+	Accept []string
+
+	reading *document.Reading // nil unless it was parsed
+}
+
+// A Problem is one thing that is wrong with a file. It has the fields File, Line,
+// Column, Key and Text, which gives the cause and the mend.
+type Problem = document.Problem
+
+// Problems is the error of a wrong file: a list of each [Problem], in the order of their lines.
+type Problems = document.Problems
+
+// Parse reads and checks a policy file in YAML or JSON. The name is for messages.
+// It reads no other file and no secret. Its error is [Problems].
+func Parse(name string, data []byte) (*File, error) {
+	root, err := document.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	f := new(File)
+	f.reading = root.Decode(f)
+	if f.Version > version { // Whatever else looks wrong may be right in that version.
+		text := fmt.Sprintf("this release reads version %d, not %d; upgrade Seawall, or write version: %[1]d", version, f.Version)
+		return nil, Problems{{Place: f.reading.Locate("Version"), Text: text}}
+	}
+	f.reading.Check(f.Resolve())
+	if err := f.reading.Err(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Resolve returns a copy of f with its defaults filled in and each config named,
+// and an error that lists every wrong field.
+func (f File) Resolve() (File, error) {
+	var p check.Problems
+	var err error
+	f.Version = p.Count("Version", f.Version, version, version)
+	if f.Store, err = f.Store.resolve(); err != nil {
+		p.Add("Store", "%v", err)
+	}
+
+	f.Inbound = resolveNamed(&p, "Inbound", f.Inbound, func(name string, c inbound.Config) (inbound.Config, error) {
+		c.Name = name
+		return c.Resolve()
+	})
+	behind := f.gatesBefore()
+	f.Outbound = resolveNamed(&p, "Outbound", f.Outbound, func(name string, c outbound.Config) (outbound.Config, error) {
+		if c.Name = name; len(behind[name]) > 0 {
+			c = patient(c, behind[name]...)
+		}
+		return c.Resolve()
+	})
+
+	f.Proxy = slices.Clone(f.Proxy)
+	for i, l := range f.Proxy {
+		field := fmt.Sprintf("Proxy[%d]", i)
+		f.Proxy[i], err = l.Resolve()
+		p.Nest(field, err)
+		checkReference(&p, field+".Inbound", "inbound", l.Inbound, f.Inbound)
+		checkReference(&p, field+".Outbound", "outbound", l.Outbound, f.Outbound)
+	}
+	f.Admin, err = f.Admin.Resolve()
+	p.Nest("Admin", err)
+	f.Shutdown, err = f.Shutdown.Resolve()
+	p.Nest("Shutdown", err)
+	checkAccepted(&p, f.Accept)
+	return f, p.Err()
+}
+
+// gatesBefore returns the gates of each guard's listeners. The gates of f are resolved.
+func (f *File) gatesBefore() map[string][]inbound.Config {
+	gates := map[string][]inbound.Config{}
+	for _, l := range f.Proxy {
+		gate, named := f.Inbound[l.Inbound]
+		if !named {
+			gate, _ = gate.Resolve() // The zero value is right.
+		}
+		gates[l.Outbound] = append(gates[l.Outbound], gate)
+	}
+	return gates
+}
+
+func resolveNamed[C any](p *check.Problems, section string, configs map[string]C, resolve func(string, C) (C, error)) map[string]C {
+	configs = maps.Clone(configs)
+	for _, name := range slices.Sorted(maps.Keys(configs)) {
+		field := section + "[" + name + "]"
+		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }) || strings.Contains(name, ":{") {
+			p.Add(field, "a name cannot be empty or hold spaces; write one such as user-db, and then a colon and a space")
+		}
+		var err error
+		configs[name], err = resolve(name, configs[name])
+		p.Nest(field, err)
+	}
+	return configs
+}
+
+func checkReference[C any](p *check.Problems, field, section, name string, configs map[string]C) {
+	if _, ok := configs[name]; !ok && name != "" {
+		p.Add(field, "%s", lacks(section, name, configs))
+	}
+}
+
+// lacks says that a section has no such name, and what to do.
+func lacks[C any](section, name string, configs map[string]C) string {
+	text := fmt.Sprintf("%s has no %q; ", section, name)
+	const mostCompared = 1000 // Many wrong names among many must not take quadratic time.
+	if len(configs) <= mostCompared {
+		if near := document.Nearest(name, slices.Sorted(maps.Keys(configs))); near != "" {
+			return text + "did you mean " + near + "?"
+		}
+	}
+	return text + "add it there"
+}

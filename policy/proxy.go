@@ -1,0 +1,319 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/seawall-go/seawall/constantwork"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/check"
+	"github.com/seawall-go/seawall/internal/route"
+	"github.com/seawall-go/seawall/outbound"
+)
+
+// A Listener is one entry of the proxy list: an address, and the service behind it.
+type Listener struct {
+	// Listen is HOST:PORT. A bare port, or :PORT, is on loopback.
+	Listen string
+	// To lists the upstreams, at most 1,000, as http, https or h2c URLs.
+	To []string
+	// Inbound and Outbound name the gate and the guard. Empty means one of the
+	// listener's own, with the defaults.
+	Inbound, Outbound string
+
+	// Host is the Host header that upstreams get. Empty means the client's.
+	Host string
+	// TLS makes the listener speak HTTPS.
+	TLS KeyPair
+	// UpstreamTLS says how to reach the upstreams whose scheme is https.
+	UpstreamTLS UpstreamTLS
+	Health      Health
+	DNS         DNS
+
+	// RetryKeyed lets a POST or PATCH with an Idempotency-Key be repeated.
+	RetryKeyed bool
+	// ReplayBytes is the largest request body that is kept to be sent again. Zero means 64 KiB.
+	ReplayBytes int
+
+	// Fallbacks answer in place of a 500, 502, 503 or 504.
+	Fallbacks []Fallback
+	// LastGoodBytes is the room for last good responses, of which one may take a
+	// sixteenth. Zero means 32 MiB.
+	LastGoodBytes int
+
+	// HeaderTimeout is how long a client may take over a request's headers. Zero means 10s.
+	HeaderTimeout time.Duration
+	// IdleTimeout is how long a client's connection may go unused. Zero means 2 minutes.
+	IdleTimeout time.Duration
+	// MaxHeaderBytes limits a request's headers. Zero means 64 KiB.
+	MaxHeaderBytes int
+	// MaxConnections is how many clients may be connected; more wait. Zero means 20,000.
+	MaxConnections int
+
+	_ [0]func()
+}
+
+// A KeyPair names the PEM files of a certificate and its private key.
+type KeyPair struct {
+	Cert, Key string
+
+	_ [0]func()
+}
+
+// UpstreamTLS holds the settings of connections to https upstreams.
+type UpstreamTLS struct {
+	// CA names a PEM file of the authorities to trust. Empty means the system's.
+	CA string
+	// ServerName is the name that certificates must bear. Empty means the URL's host.
+	ServerName string
+	// Cert and Key name the PEM files that the proxy identifies itself with, if any.
+	Cert, Key string
+
+	_ [0]func()
+}
+
+// Health holds the settings of health checks. Zero times and counts are as in
+// [constantwork.CheckerConfig].
+type Health struct {
+	// Path is what each upstream is asked for, such as /healthz. Empty means no checks.
+	Path               string
+	Period, Timeout    time.Duration
+	DownAfter, UpAfter int
+
+	_ [0]func()
+}
+
+// DNS says how the names of upstreams are refreshed. Zero times are as in
+// [constantwork.ResolverConfig].
+type DNS struct {
+	Period, Timeout, MaxAge time.Duration
+
+	_ [0]func()
+}
+
+// A Fallback answers the requests of one route while they fail: with the last good
+// response if there is one, and otherwise with the fixed one if there is one.
+type Fallback struct {
+	// Match is a pattern of [net/http.ServeMux].
+	Match string
+	// LastGood is how long a response may serve after it came. Zero means that none is kept.
+	LastGood time.Duration
+	// IgnoreHeaders names request headers that say nothing of who asks, such as a
+	// load balancer's trace. Requests that differ only in those share a last good response.
+	IgnoreHeaders []string
+
+	// Status, Headers and Body are the fixed response. A zero Status means 200 if
+	// there is a Body, and otherwise no fixed response.
+	Status  int
+	Headers map[string]string
+	Body    string
+
+	_ [0]func()
+}
+
+const mostUpstreams = 1000
+
+// Resolve returns a copy of l with its defaults filled in, and an error that
+// lists every wrong field. It reads no file.
+func (l Listener) Resolve() (Listener, error) {
+	var p check.Problems
+	if l.Listen == "" {
+		p.Add("Listen", "it is missing; write an address such as 127.0.0.1:8080")
+	}
+	l.Listen = resolveAddress(&p, l.Listen)
+	l.To = resolveUpstreams(&p, l.To)
+	if u, err := url.Parse("//" + l.Host); err != nil || u.Host != l.Host {
+		p.Add("Host", "%q is not a host; write one such as api.example.com", l.Host)
+	}
+	checkKeyPair(&p, "TLS", l.TLS.Cert, l.TLS.Key)
+	checkKeyPair(&p, "UpstreamTLS", l.UpstreamTLS.Cert, l.UpstreamTLS.Key)
+	p.Nest("Health", l.Health.resolve())
+	dns, err := constantwork.ResolverConfig{Period: l.DNS.Period, Timeout: l.DNS.Timeout, MaxAge: l.DNS.MaxAge}.Resolve()
+	p.Nest("DNS", err)
+	l.DNS = DNS{Period: dns.Period, Timeout: dns.Timeout, MaxAge: dns.MaxAge}
+
+	l.Fallbacks = slices.Clone(l.Fallbacks)
+	var table route.Table
+	for i := range l.Fallbacks {
+		p.Nest(fmt.Sprintf("Fallbacks[%d]", i), l.Fallbacks[i].resolve(&table))
+	}
+	l.ReplayBytes = p.Count("ReplayBytes", l.ReplayBytes, 64<<10, 1<<30)
+	l.LastGoodBytes = p.Count("LastGoodBytes", l.LastGoodBytes, 32<<20, 1<<30)
+	l.HeaderTimeout = p.Duration("HeaderTimeout", l.HeaderTimeout, 10*time.Second)
+	l.IdleTimeout = p.Duration("IdleTimeout", l.IdleTimeout, 2*time.Minute)
+	l.MaxHeaderBytes = p.Count("MaxHeaderBytes", l.MaxHeaderBytes, 64<<10, 16<<20)
+	l.MaxConnections = p.Count("MaxConnections", l.MaxConnections, 20_000, 10_000_000)
+	return l, p.Err()
+}
+
+// resolveAddress returns HOST:PORT, on loopback if address names no host.
+func resolveAddress(p *check.Problems, address string) string {
+	if address == "" {
+		return ""
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		port = address
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		p.Add("Listen", "%q is not an address; write a port up to 65535, or a host and port such as 0.0.0.0:8080", address)
+		return address
+	}
+	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
+}
+
+func resolveUpstreams(p *check.Problems, to []string) []string {
+	if len(to) == 0 || len(to) > mostUpstreams {
+		p.Add("To", "there are %d upstreams; list from 1 to %d, such as http://127.0.0.1:9000", len(to), mostUpstreams)
+		return to
+	}
+	for i, text := range to {
+		err := checkUpstream(text)
+		if err == nil && slices.Index(to, text) < i {
+			err = fmt.Errorf("%q is listed twice; remove one", text)
+		}
+		if err != nil {
+			p.Add(fmt.Sprintf("To[%d]", i), "%v", err)
+		}
+	}
+	return slices.Clone(to)
+}
+
+func checkUpstream(text string) error {
+	if strings.Contains(text, "@") { // It may hold a password, so it is not repeated.
+		return errors.New("an upstream's URL cannot hold a user or password; leave them out")
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"http", "https", "h2c"}, u.Scheme) {
+		return fmt.Errorf("%q is not an HTTP URL; write one such as http://127.0.0.1:9000", text)
+	}
+	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16); err != nil || port == 0 {
+		return fmt.Errorf("%q has a port out of range; give one from 1 to 65535", text)
+	}
+	if u.RawQuery != "" || u.Fragment != "" {
+		return errors.New("an upstream's URL cannot hold a query or fragment; leave them out")
+	}
+	return nil
+}
+
+func checkKeyPair(p *check.Problems, field, cert, key string) {
+	if (cert == "") != (key == "") {
+		p.Add(field, "a certificate and its key go together; give both cert and key")
+	}
+}
+
+func (h *Health) resolve() error {
+	if h.Path == "" && h.Period == 0 && h.Timeout == 0 && h.DownAfter == 0 && h.UpAfter == 0 {
+		return nil
+	}
+	c, err := constantwork.CheckerConfig{Period: h.Period, Timeout: h.Timeout, DownAfter: h.DownAfter, UpAfter: h.UpAfter}.Resolve()
+	p, _ := errors.AsType[check.Problems](err)
+	h.Period, h.Timeout, h.DownAfter, h.UpAfter = c.Period, c.Timeout, c.DownAfter, c.UpAfter
+	if _, err := url.ParseRequestURI(h.Path); err != nil || h.Path[0] != '/' {
+		p.Add("Path", "%q is not a path; write one such as /healthz", h.Path)
+	}
+	return p.Err()
+}
+
+func (f *Fallback) resolve(table *route.Table) error {
+	var p check.Problems
+	if f.Match == "" {
+		p.Add("Match", "it is missing; write a pattern such as GET /products/")
+	} else if err := table.Add(f.Match); err != nil {
+		p.Add("Match", "%v", err)
+	}
+	if f.Status == 0 && f.Body != "" {
+		f.Status = http.StatusOK
+	}
+	switch {
+	case f.Status == 0 && f.LastGood == 0:
+		p.Add("Status", "this fallback has nothing to answer with; give last_good, or a status or body")
+	case f.Status != 0 && (f.Status < 200 || f.Status > 599):
+		p.Add("Status", "%d is not a status; give one from 200 to 599", f.Status)
+	case f.Body != "" && (f.Status == http.StatusNoContent || f.Status == http.StatusNotModified):
+		p.Add("Body", "a response with status %d has no body; leave it out", f.Status)
+	}
+	f.LastGood = p.Duration("LastGood", f.LastGood, 0)
+	f.IgnoreHeaders, f.Headers = slices.Clone(f.IgnoreHeaders), maps.Clone(f.Headers)
+	for _, name := range slices.Sorted(maps.Keys(f.Headers)) {
+		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || r == ':' }) {
+			p.Add("Headers", "%q is not the name of a header; write one such as Content-Type", name)
+		}
+	}
+	return p.Err()
+}
+
+// patient returns guard with the limits that it leaves unset raised to what the
+// gates before it allow, since nothing is known of the service behind a listener.
+// The gates are resolved, and guard is not.
+func patient(guard outbound.Config, gates ...inbound.Config) outbound.Config {
+	var attempt, silence time.Duration
+	for _, gate := range gates {
+		attempt, silence = max(attempt, gate.Timeout), max(silence, gate.ReadTimeout)
+		for _, r := range gate.Routes {
+			if silence = max(silence, r.Timeout); !r.Stream {
+				attempt = max(attempt, r.Timeout)
+			}
+		}
+	}
+	t := &guard.Timeout
+	if t.Total > 0 {
+		attempt = min(attempt, t.Total)
+	}
+	t.Attempt = cmp.Or(t.Attempt, attempt)
+	t.Read = cmp.Or(t.Read, max(silence, t.Attempt))
+	return guard
+}
+
+// Admin holds the settings of the proxy's admin listener.
+type Admin struct {
+	// Listen is HOST:PORT. A bare port, or :PORT, is on loopback. Empty means no admin listener.
+	Listen string
+	// Token is the bearer token that all but the two probes then need. It may be
+	// empty only on loopback.
+	Token string
+
+	_ [0]func()
+}
+
+// Resolve returns a copy of a with its defaults filled in, and an error that
+// lists every wrong field.
+func (a Admin) Resolve() (Admin, error) {
+	var p check.Problems
+	a.Listen = resolveAddress(&p, a.Listen)
+	host, _, err := net.SplitHostPort(a.Listen)
+	if addr, _ := netip.ParseAddr(host); err == nil && len(p) == 0 && a.Token == "" && !addr.IsLoopback() && host != "localhost" {
+		p.Add("Listen", "others can reach %s; give a token, or listen on 127.0.0.1", a.Listen)
+	}
+	return a, p.Err()
+}
+
+// Shutdown says how the proxy stops.
+type Shutdown struct {
+	// Delay is how long it serves on after it fails readiness, so that load
+	// balancers can notice. Zero means not at all.
+	Delay time.Duration
+	// Drain is how long the requests under way then have. Zero means 25s.
+	Drain time.Duration
+
+	_ [0]func()
+}
+
+// Resolve returns a copy of s with its defaults filled in, and an error that
+// lists every wrong field.
+func (s Shutdown) Resolve() (Shutdown, error) {
+	var p check.Problems
+	s.Delay = p.Duration("Delay", s.Delay, 0)
+	s.Drain = p.Duration("Drain", s.Drain, 25*time.Second)
+	return s, p.Err()
+}

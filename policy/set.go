@@ -1,0 +1,138 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/constantwork"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/outbound"
+)
+
+// A Set is the live guards and gates of a policy file. It is safe for concurrent use.
+type Set struct {
+	path   string
+	poller *constantwork.Poller
+
+	mu        sync.Mutex
+	written   *File // as parsed
+	file      File  // resolved
+	gates     roster[inbound.Config, *inbound.Gate]
+	guards    roster[outbound.Config, *outbound.Guard]
+	observers []seawall.Observer
+	hooks     []Hook
+}
+
+// An Option changes how a file is loaded.
+type Option func(*options)
+
+type options struct{ period time.Duration }
+
+// WithPeriod sets the time between readings of the file, in place of a second.
+func WithPeriod(period time.Duration) Option { return func(o *options) { o.period = period } }
+
+// Load reads the file at path and builds what it names. The error of a wrong file is [Problems].
+func Load(path string, opts ...Option) (*Set, error) {
+	o := options{period: time.Second}
+	for _, opt := range opts {
+		opt(&o)
+	}
+	s := &Set{
+		path:   path,
+		gates:  roster[inbound.Config, *inbound.Gate]{section: "Inbound", build: inbound.New, taken: map[string]bool{}},
+		guards: roster[outbound.Config, *outbound.Guard]{section: "Outbound", build: outbound.New, taken: map[string]bool{}},
+	}
+	var err error
+	s.poller, err = constantwork.NewPoller(constantwork.PollerConfig{
+		Name: path, Period: o.period, MaxBytes: document.MaxBytes, Confirm: true, ChangesOnly: true,
+	}, constantwork.File(path), s.apply)
+	if err == nil {
+		err = s.poller.Load(context.Background())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.file.Store.URL(); err != nil {
+		return nil, Problems{{Place: s.file.reading.Locate("Store"), Text: err.Error()}}
+	}
+	return s, nil
+}
+
+// Guard returns the guard that the file names under outbound. It is the same one
+// after every reload, and a file that drops the name is refused from now on.
+func (s *Set) Guard(name string) (*outbound.Guard, error) { return take(s, &s.guards, name) }
+
+// Gate is [Set.Guard] for the gates under inbound.
+func (s *Set) Gate(name string) (*inbound.Gate, error) { return take(s, &s.gates, name) }
+
+func take[C any, P member[C]](s *Set, r *roster[C, P], name string) (P, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p, ok := r.members[name]
+	if !ok {
+		return p, fmt.Errorf("%s: %s", s.path, lacks(r.key(), name, r.members))
+	}
+	r.taken[name] = true
+	return p, nil
+}
+
+// Guards lists the guards by name, for a look at them. A reload may still drop one.
+func (s *Set) Guards() iter.Seq2[string, *outbound.Guard] { return list(s, &s.guards) }
+
+// Gates is [Set.Guards] for the gates.
+func (s *Set) Gates() iter.Seq2[string, *inbound.Gate] { return list(s, &s.gates) }
+
+func list[C any, P member[C]](s *Set, r *roster[C, P]) iter.Seq2[string, P] {
+	return func(yield func(string, P) bool) {
+		s.mu.Lock()
+		members := r.members
+		s.mu.Unlock()
+		for _, name := range slices.Sorted(maps.Keys(members)) {
+			if !yield(name, members[name]) {
+				return
+			}
+		}
+	}
+}
+
+// File returns the file in force, resolved. Its maps and slices must not be changed.
+func (s *Set) File() File {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.file
+}
+
+// Warnings returns those of the file in force.
+func (s *Set) Warnings() []Warning {
+	s.mu.Lock()
+	written := s.written
+	s.mu.Unlock()
+	return written.Warnings()
+}
+
+// Observe adds an observer of every guard and gate, also of those that a reload
+// adds, and of reloading: a [seawall.StateChanged] event whose Policy is the
+// file's path and whose State is "applied", or "rejected" or "unreadable" with an Err.
+func (s *Set) Observe(o seawall.Observer) {
+	s.poller.Observe(o)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.observers = append(s.observers, o)
+	s.gates.observe(o)
+	s.guards.observe(o)
+}
+
+// Run reloads the file until ctx ends, and returns ctx's error. It reads the file
+// every second, and applies a change that it has seen twice running.
+func (s *Set) Run(ctx context.Context) error { return s.poller.Run(ctx) }
+
+// Stats returns the state of reloading: how long ago the file last held the
+// settings in force, and why it does not now.
+func (s *Set) Stats() constantwork.PollerStats { return s.poller.Stats() }

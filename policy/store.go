@@ -1,0 +1,95 @@
+package policy
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// A Store says where shared state is kept: "memory", "file:PATH", or a valkey://,
+// redis:// or rediss:// URL. It takes variables as a [Secret] does, and prints
+// without its password and query.
+type Store string
+
+const memory = "memory"
+
+// resolve checks the form of s, whatever its variables may hold.
+func (s Store) resolve() (Store, error) {
+	if s = cmp.Or(s, memory); isVariable(string(s)) {
+		return s, nil
+	}
+	_, err := s.locate(standIn)
+	return s, err
+}
+
+// URL returns s with its variables filled in from the environment, and so with its
+// password. The Scheme of memory is "memory", and the path of a file is in Opaque.
+func (s Store) URL() (*url.URL, error) { return cmp.Or(s, memory).locate(os.Getenv) }
+
+// locate repeats no part of s in an error.
+func (s Store) locate(lookup func(string) string) (*url.URL, error) {
+	// What goes into the user and password is escaped, so that any password works.
+	at := strings.LastIndexByte(string(s), '@') + 1
+	if strings.HasPrefix(string(s), "file:") {
+		at = 0
+	}
+	head, headErr := expand(string(s[:at]), lookup, func(value string) string { return url.User(value).String() })
+	tail, tailErr := expand(string(s[at:]), lookup, func(value string) string { return value })
+	if err := cmp.Or(headErr, tailErr); err != nil {
+		return nil, err
+	}
+	text := head + tail
+
+	if text == memory {
+		return &url.URL{Scheme: memory}, nil
+	}
+	if path, ok := strings.CutPrefix(text, "file:"); ok {
+		if path = strings.TrimPrefix(path, "//"); path == "" {
+			return nil, errors.New("the path is missing; write one such as file:seawall.db")
+		}
+		return &url.URL{Scheme: "file", Opaque: path}, nil
+	}
+	if scheme, _, _ := strings.Cut(text, "://"); scheme != "valkey" && scheme != "redis" && scheme != "rediss" {
+		return nil, errors.New("this is not a kind of store; write memory, file:PATH, or a URL that begins with valkey://, redis:// or rediss://")
+	}
+	u, err := url.Parse(text)
+	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.Fragment, "@") {
+		return nil, errors.New("the URL cannot be read; write one such as valkey://:${PASSWORD}@127.0.0.1:6379, in which the password needs no escaping")
+	}
+	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "6379"), 10, 16); err != nil || port == 0 {
+		return nil, errors.New("the port is out of range; give one from 1 to 65535")
+	}
+	return u, nil
+}
+
+// String returns text that is safe to print.
+func (s Store) String() string {
+	if s == "" || s == memory || strings.HasPrefix(string(s), "file:") {
+		return string(s)
+	}
+	scheme, rest, isURL := strings.Cut(string(s), "://")
+	if _, err := s.resolve(); err != nil || !isURL {
+		return Secret(s).String()
+	}
+	rest, query, _ := strings.Cut(rest, "?")
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+		if user, password, ok := strings.Cut(rest[:at], ":"); ok {
+			rest = user + ":" + Secret(password).String() + rest[at:]
+		} else { // Some clients take a lone user for the password.
+			rest = Secret(user).String() + rest[at:]
+		}
+	}
+	if query != "" {
+		rest += "?" + hidden
+	}
+	return scheme + "://" + rest
+}
+
+// GoString returns the same text as String.
+func (s Store) GoString() string { return s.String() }
+
+// MarshalText returns the same text as String.
+func (s Store) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
