@@ -142,7 +142,7 @@ func (p *page) abandon(caller context.Context) error {
 	if caller.Err() != nil {
 		cause.Kind, cause.Limit = seawall.CallerTimeout, max(p.env.Deadline(caller).Sub(p.start), 0)
 	}
-	p.ctx.Move(now, now, env.Never)
+	p.ctx.Move(now, func(_, _ env.Instant) (_, _ env.Instant) { return now, env.Never })
 	if cancelled(p.ctx) {
 		return p.ctx.Err()
 	}
