@@ -2,7 +2,6 @@ package ratelimit
 
 import (
 	"math"
-	"strings"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/check"
@@ -82,19 +81,8 @@ func (c Config) Resolve() (Config, error) {
 	}
 	c.MaxWait = p.Duration("MaxWait", c.MaxWait, 0)
 	c.MaxKeys = p.Count("MaxKeys", c.MaxKeys, 100_000, mostKeys)
-	if name, ok := strings.CutPrefix(c.Key, "header:"); ok {
-		if !isHeaderName(name) {
-			p.Add("Key", "%q is not a header's name; write one with no spaces, as in header:X-Api-Key", name)
-		}
-	} else if c.Key != "" && c.Key != "ip" && c.Key != "none" {
+	if !p.Header("Key", c.Key) && c.Key != "" && c.Key != "ip" && c.Key != "none" {
 		p.Add("Key", "%q is not known; write ip, none or header:NAME", c.Key)
 	}
 	return c, p.Err()
-}
-
-// isHeaderName reports whether name is a token of RFC 9110.
-func isHeaderName(name string) bool {
-	return name != "" && !strings.ContainsFunc(name, func(r rune) bool {
-		return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r)
-	})
 }

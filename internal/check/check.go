@@ -100,3 +100,13 @@ func Choice[T ~string](p *Problems, field string, v T, choices ...T) T {
 	}
 	return choices[0]
 }
+
+// Header reports whether source has the form "header:NAME", and checks the name if so.
+func (p *Problems) Header(field, source string) bool {
+	name, ok := strings.CutPrefix(source, "header:")
+	outsideToken := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) } // RFC 9110
+	if ok && (name == "" || strings.ContainsFunc(name, outsideToken)) {
+		p.Add(field, "%q is not a header's name; write one with no spaces, as in header:X-Api-Key", name)
+	}
+	return ok
+}

@@ -1,0 +1,227 @@
+package idempotency
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/digest"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/store"
+)
+
+const (
+	// finishPatience is how long a caller waits for a failing store to take its result.
+	finishPatience = 3 * time.Second
+	// mostPending bounds the results that wait longer than that, and also the releases.
+	mostPending = 1000
+)
+
+// A Claim is the right to run the work of one key. It is renewed until Finish or
+// Release ends it. Only the first of those calls counts.
+//
+// Its calls to the store do not end with the caller's context, because a swap that
+// is given up half way leaves a claim that nobody holds or a result that is lost.
+type Claim struct {
+	keeper *Keeper
+	config *Config
+	store  store.Store
+	key    string
+	record record
+	value  []byte // the record, encoded
+	stop   func()
+	ending *env.Signal
+
+	mu                    sync.Mutex
+	ended, released, lost bool
+}
+
+func (k *Keeper) newClaim(config *Config, s store.Store, key, fingerprint string, stop func()) *Claim {
+	c := &Claim{keeper: k, config: config, store: s, key: key, stop: stop}
+	c.record = record{state: claimed, fingerprint: digest.Sum(fingerprint)}
+	for i := 0; i < tokenSize; i += 4 {
+		binary.BigEndian.PutUint32(c.record.token[i:], uint32(k.env.Float64()*(1<<32)))
+	}
+	c.value = c.record.encode()
+	return c
+}
+
+// take claims the key, or returns the record that is in the way.
+func (c *Claim) take(ctx context.Context) (*record, error) {
+	k := c.keeper
+	asked := k.env.Now()
+	found, err := c.store.Swap(context.Background(), c.key, nil, c.value, c.config.Lease)
+	if err == nil && len(found) > 0 && !bytes.Equal(found, c.value) {
+		earlier, err := decode(found)
+		return &earlier, err
+	}
+	if err == nil && k.env.Now().Sub(asked) >= c.config.Lease {
+		err = errors.New("it took longer to answer than the lease lasts")
+	}
+	if err != nil {
+		if !seawall.NeverRan(err) { // The claim may have landed, and would block the retry.
+			c.removeLater()
+		}
+		k.noteStore(ctx, err)
+		// The store's own timeouts and refusals must not pass for the caller's.
+		return nil, fmt.Errorf("%w: %s", ErrUnavailable, err.Error())
+	}
+	k.noteStore(ctx, nil)
+	c.ending = k.env.NewSignal()
+	k.env.Go(func() { c.renew(asked) })
+	return nil, nil
+}
+
+// renew keeps the lease that was asked for at the given time, until the claim
+// ends. The store starts a lease no earlier than it was asked for, so the work is
+// stopped before another owner can begin.
+func (c *Claim) renew(asked env.Instant) {
+	e, lease := c.keeper.env, c.config.Lease
+	for next := asked.Add(lease / 3); ; {
+		_ = e.Wait(context.Background(), c.ending, next) // That context never ends.
+		if ended, _ := c.state(); ended {
+			return
+		}
+		now, end := e.Now(), asked.Add(lease)
+		err := ErrLeaseLost
+		if now < end {
+			ctx := e.WithDeadline(context.Background(), end)
+			err = c.write(ctx, c.value, lease)
+			ctx.Cancel()
+		}
+		switch ended, released := c.state(); {
+		case released: // The write may have put back what Release took away.
+			c.remove()
+			return
+		case ended:
+			return
+		case err == nil:
+			asked, next = now, now.Add(lease/3)
+		case errors.Is(err, ErrLeaseLost):
+			c.lose()
+			c.stop()
+			return
+		default:
+			next = min(e.Now().Add(min(lease/10, longestPause)), end)
+		}
+	}
+}
+
+// write replaces the claim with value. It also fills a key that has no record, as
+// after a restart of the store: nobody else holds that, and the work has begun.
+func (c *Claim) write(ctx context.Context, value []byte, ttl time.Duration) error {
+	old := c.value
+	for range 3 { // A renewal under way can put the claim back once.
+		found, err := c.store.Swap(ctx, c.key, old, value, ttl)
+		switch {
+		case err != nil:
+			return err
+		case bytes.Equal(found, old), bytes.Equal(found, value):
+			return nil
+		case len(found) > 0 && !bytes.Equal(found, c.value):
+			return ErrLeaseLost
+		}
+		old = found
+	}
+	return errors.New("the record keeps changing")
+}
+
+// Finish stores the work's result. If that is nil or above Config.MaxResult,
+// repeats get [ErrNotKept]. The error matches [ErrLeaseLost] or [ErrUnrecorded].
+func (c *Claim) Finish(result []byte) error {
+	if !c.end(false) {
+		return nil
+	}
+	k, r := c.keeper, c.record
+	if r.state = notKept; result != nil && len(result) <= c.config.MaxResult {
+		r.state, r.result = finished, result
+	}
+	value := r.encode()
+	err := c.persist(value, finishPatience)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrLeaseLost):
+		c.lose()
+		return err
+	}
+	room := k.count(&k.stats.Unrecorded, 1) <= mostPending
+	k.env.Go(func() {
+		defer k.count(&k.stats.Unrecorded, -1)
+		if !room || c.persist(value, c.config.TTL) != nil {
+			c.lose()
+		}
+	})
+	return fmt.Errorf("%w: %s", ErrUnrecorded, err.Error())
+}
+
+// persist writes value, and tries again for as long as that can help.
+func (c *Claim) persist(value []byte, patience time.Duration) error {
+	e := c.keeper.env
+	until := e.Now().Add(patience)
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		err := c.write(context.Background(), value, c.config.TTL)
+		if err == nil || errors.Is(err, ErrLeaseLost) || errors.Is(err, fs.ErrClosed) || e.Now() >= until {
+			return err
+		}
+		_ = e.Sleep(context.Background(), pause) // That context never ends.
+	}
+}
+
+// Release frees the key, so that a repeat runs the work again.
+func (c *Claim) Release() {
+	if c.end(true) {
+		c.remove()
+	}
+}
+
+func (c *Claim) remove() {
+	if _, err := c.store.Swap(context.Background(), c.key, c.value, nil, 0); err != nil {
+		c.removeLater()
+	}
+}
+
+func (c *Claim) removeLater() {
+	k := c.keeper
+	if k.removing.Add(1) > mostPending {
+		k.removing.Add(-1)
+		return
+	}
+	k.env.Go(func() {
+		defer k.removing.Add(-1)
+		_ = c.persist(nil, c.config.Lease) // If this fails too, the lease has run out.
+	})
+}
+
+// end reports whether it was this call that ended the claim.
+func (c *Claim) end(release bool) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.ended {
+		return false
+	}
+	c.ended, c.released = true, release
+	c.ending.Send()
+	return true
+}
+
+func (c *Claim) state() (ended, released bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.ended, c.released
+}
+
+func (c *Claim) lose() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.lost {
+		c.lost = true
+		c.keeper.count(&c.keeper.stats.Lost, 1)
+	}
+}

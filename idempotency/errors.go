@@ -1,0 +1,22 @@
+package idempotency
+
+import "errors"
+
+// The reasons why work did not run. Match them with [errors.Is]. The first three
+// come marked with [github.com/seawall-go/seawall.Permanent].
+var (
+	ErrBadKey      = errors.New("seawall: an idempotency key must be 1 to 255 visible ASCII characters")
+	ErrMismatch    = errors.New("seawall: the idempotency key was used for another request")
+	ErrNotKept     = errors.New("seawall: the work for this idempotency key has run, but its result was too large or unfit to keep")
+	ErrInFlight    = errors.New("seawall: the work for this idempotency key is still running")
+	ErrUnreadable  = errors.New("seawall: the record of this idempotency key cannot be read")
+	ErrUnavailable = errors.New("seawall: the store of idempotency keys is unavailable")
+)
+
+// The ways in which work that has run can fail to be recorded.
+var (
+	// ErrLeaseLost means that the claim ran out, so that the work may have run elsewhere too.
+	ErrLeaseLost = errors.New("seawall: the claim on the idempotency key was lost")
+	// ErrUnrecorded means that the store failed to take the result. The keeper goes on trying.
+	ErrUnrecorded = errors.New("seawall: the work has run, but its result is not stored yet")
+)
