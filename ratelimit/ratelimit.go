@@ -22,6 +22,9 @@ type Limiter struct {
 	regime atomic.Pointer[regime] // nil while everything passes
 	lobby  lobby
 
+	share    atomic.Pointer[share] // nil while it counts for itself
+	unshared atomic.Uint64
+
 	updating sync.Mutex
 	evicted  uint64 // by earlier ledgers
 }
@@ -146,7 +149,7 @@ func (l *Limiter) admit(ctx context.Context, r Request, lobby *lobby, q *Quota) 
 		if c.patience > 0 {
 			c.deadline = l.env.Deadline(ctx)
 		}
-		a, turn := g.ledger.take(r.Key, l.env.Recent(), c)
+		a, turn := l.take(g, r.Key, c)
 		var err error
 		switch {
 		case a.verdict == closed:
@@ -171,6 +174,8 @@ type Stats struct {
 	// Evicted counts the keys that were forgotten while they still had usage. If
 	// it grows in ordinary traffic, raise Config.MaxKeys.
 	Evicted uint64
+	// Unshared counts the calls that were judged locally because the store failed.
+	Unshared uint64
 }
 
 // Stats returns the state now.
@@ -183,5 +188,6 @@ func (l *Limiter) Stats() Stats {
 	}
 	s.Waiting = int(l.lobby.seats.Load())
 	s.Evicted += l.evicted
+	s.Unshared = l.unshared.Load()
 	return s
 }

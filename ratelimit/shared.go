@@ -1,0 +1,71 @@
+package ratelimit
+
+import (
+	"context"
+
+	"github.com/seawall-go/seawall/internal/digest"
+	"github.com/seawall-go/seawall/store"
+)
+
+// Shareable reports whether a store can count for the algorithm. The others stay
+// local to each process.
+func (a Algorithm) Shareable() bool { return a == "" || a == TokenBucket || a == SlidingCounter }
+
+// A share is a limit's place in a store.
+type share struct {
+	store store.Limiter
+	name  string
+}
+
+// UseStore makes all limiters with the same store and name count as one, if s is
+// a [store.Limiter] and the algorithm is [Algorithm.Shareable]. While the store
+// fails, each counts for itself. A turn that is given up does not go back to the store.
+func (l *Limiter) UseStore(s store.Store, name string) {
+	var next *share
+	if limiter, ok := s.(store.Limiter); ok {
+		next = &share{limiter, name}
+	}
+	l.share.Store(next)
+}
+
+// take asks the store if there is one that answers, and otherwise the ledger.
+func (l *Limiter) take(g *regime, key string, c claim) (answer, *turn) {
+	if s := l.share.Load(); s != nil && g.rule.algorithm.Shareable() {
+		if a, t, ok := l.takeShared(s, g.rule, key, c); ok {
+			return a, t
+		}
+		l.unshared.Add(1)
+	}
+	return g.ledger.take(key, l.env.Recent(), c)
+}
+
+func (l *Limiter) takeShared(s *share, r *rule, key string, c claim) (a answer, t *turn, ok bool) {
+	asked := l.env.Recent()
+	call := store.Call{Count: r.count, Period: r.period, Cost: c.cost}
+	if !r.sliding {
+		call.Burst = r.limit
+	}
+	if c.patience > 0 && c.deadline > asked {
+		call.MaxWait = min(c.patience, c.deadline.Sub(asked)-1)
+	}
+	// Not the caller's context: a store that only ever outlasts its callers would
+	// never be found to have failed, and a caller could choose the local limit.
+	b, err := s.store.Book(context.Background(), digest.Key("rate", s.name, string(r.algorithm), key), call)
+	now := l.env.Now()
+	if err != nil {
+		return a, nil, false
+	}
+	a = answer{verdict: booked, wait: b.Wait, remaining: b.Remaining, reset: b.Reset}
+	switch {
+	case !b.Booked:
+		if a.verdict = declined; b.Wait > c.patience {
+			a.wait -= c.patience
+		}
+	case b.Wait == 0 || c.lobby == nil:
+	case c.lobby.takeSeat():
+		t = c.lobby.newTurn(now.Add(b.Wait), c.cost, func() {})
+	default:
+		a.verdict = declined
+	}
+	return a, t, true
+}

@@ -1,0 +1,23 @@
+-- What both rate limit scripts begin with. They follow package ratelimit, but in
+-- microseconds, since a Lua number holds only 53 bits. Each returns whether it
+-- booked the call, the wait, what remains and the time until the key is as new.
+local count, period, burst, cost, patience = struct.unpack('>ddddd', ARGV[1])
+local clock = redis.call('TIME')
+local now = clock[1] * 1e6 + clock[2]
+local ceil, floor, max, min = math.ceil, math.floor, math.max, math.min
+
+-- A state is a format version and three numbers.
+local state = redis.call('GET', KEYS[1])
+if state and (#state ~= 25 or state:byte() ~= 1) then
+  return redis.error_reply('DAMAGED the state of a rate limit is unreadable, or from a later release')
+end
+
+local longest = 9e15 -- fits in a time.Duration
+
+local function save(a, b, c, life)
+  redis.call('SET', KEYS[1], struct.pack('>Bddd', 1, a, b, c), 'PX', ceil(min(life, longest) / 1000) + 1)
+end
+
+local function reply(booked, wait, remaining, reset)
+  return {booked, min(wait, longest), min(max(remaining, 0), longest), min(reset, longest)}
+end
