@@ -66,6 +66,9 @@ func (v *visit) Value(key any) any {
 	return v.Context.Value(key)
 }
 
+// IsStream implements [deadline.Work].
+func (v *visit) IsStream() bool { return v.stream }
+
 // BecomeStream implements [deadline.Work].
 func (v *visit) BecomeStream() error {
 	if v.stream {

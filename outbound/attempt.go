@@ -2,7 +2,7 @@ package outbound
 
 import (
 	"context"
-	"sync/atomic"
+	"sync"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/breaker"
@@ -22,7 +22,8 @@ type attempt struct {
 	slot    bulkhead.Permit // of the bulkhead, or among the streams
 	probe   breaker.Permit
 	stream  bool
-	ended   atomic.Bool
+	ended   bool
+	mu      sync.Mutex // orders becoming a stream and ending
 }
 
 // prepare readies a zero attempt, with a zero context.
@@ -51,22 +52,31 @@ func (a *attempt) limit() deadline.Limit {
 	return own
 }
 
-// BecomeStream implements [deadline.Work].
+// IsStream implements [deadline.Work].
+func (a *attempt) IsStream() bool { return a.stream }
+
+// BecomeStream implements [deadline.Work]. It may run beside done.
 func (a *attempt) BecomeStream() error {
-	if a.stream {
-		return nil
-	}
-	a.stream = true
-	a.slot.Done(seawall.Ignored)
-	var err error
-	if a.slot, err = a.guard.streams.TryAcquire(bulkhead.Request{}); err != nil {
+	if err := a.tradeSlot(); err != nil {
 		if err = a.refused(err); err != nil {
 			return err
 		}
 	}
-	a.probe.Untimed()
 	a.Lift()
 	return nil
+}
+
+func (a *attempt) tradeSlot() (err error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.stream || a.ended {
+		return nil
+	}
+	a.stream = true
+	a.slot.Done(seawall.Ignored)
+	a.probe.Untimed()
+	a.slot, err = a.guard.streams.TryAcquire(bulkhead.Request{})
+	return err
 }
 
 // judge sets the outcome of a run that ended with err, and returns the verdict.
@@ -154,7 +164,11 @@ func (a *attempt) keep(err error) error {
 
 // done ends a kept attempt, and its call.
 func (a *attempt) done(err error) {
-	if a.ended.Swap(true) {
+	a.mu.Lock()
+	ended := a.ended
+	a.ended = true
+	a.mu.Unlock()
+	if ended {
 		return
 	}
 	defer func() {

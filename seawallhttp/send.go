@@ -36,22 +36,32 @@ type sending struct {
 
 // send makes one attempt. An error comes as a verdict.
 func (c *call) send(ctx context.Context) (*sending, error) {
-	s := &sending{call: c, work: ctx.(deadline.Work)}
-	s.limits = s.work.Limits()
+	work := ctx.(deadline.Work)
+	if c.options.Pool != nil {
+		c.options.Pool.Begin(work)
+	}
+	return c.roundTrip(work, c.options.Relay && c.hasBody() && !work.Limits().Lifted())
+}
+
+func (c *call) roundTrip(work deadline.Work, relaxed bool) (*sending, error) {
+	s := &sending{call: c, work: work, limits: work.Limits(), relaxed: relaxed}
 	s.start = s.limits.Env().Recent()
-	if c.options.Relay && c.hasBody() && !s.limits.Lifted() {
-		s.relaxed = true
+	if relaxed {
 		s.limits.Lift()
 	}
 	s.bySilence = s.limits.Lifted()
-	req, err := s.request(ctx)
+	req, err := s.request(work)
 	if err != nil {
 		return nil, &verdict.Verdict{Err: err, Outcome: seawall.Ignored, Final: true, Unstarted: true, Local: true}
 	}
 	s.resp, err = c.base.RoundTrip(req) //nolint:bodyclose // The caller, judge or discard does.
 	s.answered.Store(true)
 	if err != nil {
-		return nil, s.unanswered(err)
+		v := s.unanswered(err)
+		if c.options.Pool != nil && c.options.Pool.Failover(work, v) {
+			return c.roundTrip(work, relaxed)
+		}
+		return nil, v
 	}
 	return s, s.judge()
 }
@@ -131,7 +141,7 @@ func (s *sending) unanswered(err error) *verdict.Verdict {
 	v.Unstarted = s.asked.Load() && !s.connected.Load()
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	_, standard := c.base.(*http.Transport)
-	malformed := standard && !s.asked.Load() && !s.connected.Load()
+	malformed := (standard || c.options.Pool != nil) && !s.asked.Load() && !s.connected.Load()
 	if malformed || s.upload != nil && s.upload.atFault() {
 		v.Outcome, v.Final = seawall.Ignored, true
 	}

@@ -60,6 +60,8 @@ type Work interface {
 	// BecomeStream trades the work's slot for a place among the streams, and its
 	// deadline for a limit on silence. It fails if there is no such place.
 	BecomeStream() error
+	// IsStream reports whether the work began as a stream, or has become one.
+	IsStream() bool
 }
 
 // Init prepares a zero Context. It must be ended with Cancel.
@@ -116,6 +118,9 @@ func (c *Context) Connecting() {
 
 // Listen begins a silence: data has just moved, or is now awaited.
 func (c *Context) Listen() {
+	if end, silence := c.Times(); end != env.Never && silence == env.Never && c.length <= c.settings.Read {
+		return // The fixed limit would come first.
+	}
 	c.change(false, func(now, end env.Instant) (_, _ env.Instant) { return end, c.silenceFrom(now) })
 }
 

@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/verdict"
 )
 
 // Transport holds the options of a client.
@@ -20,6 +22,17 @@ type Transport struct {
 	Relay bool
 	// RelayKeyed lets a relay repeat a POST or PATCH that has an idempotency key.
 	RelayKeyed bool
+	// Pool is the base of a relay that chooses among upstreams, or nil.
+	Pool Pool
+}
+
+// A Pool lets one attempt go to several upstreams in turn.
+type Pool interface {
+	// Begin comes before an attempt's first round trip.
+	Begin(attempt deadline.Work)
+	// Failover is told of a round trip that got no response, and may amend the
+	// verdict. It reports whether the attempt is to make another.
+	Failover(attempt deadline.Work, v *verdict.Verdict) bool
 }
 
 // Handler holds the options of a server.

@@ -56,6 +56,9 @@ func (m *Map[K, V]) Delete(key K) {
 	}
 }
 
+// Oldest returns the key used longest ago. The map must not be empty.
+func (m *Map[K, V]) Oldest() K { return m.order.Back().Value.(*entry[K, V]).key }
+
 // Len returns the number of entries.
 func (m *Map[K, V]) Len() int { return m.order.Len() }
 
