@@ -86,7 +86,7 @@ type UpstreamTLS struct {
 // [constantwork.CheckerConfig].
 type Health struct {
 	// Path is what each upstream is asked for, such as /healthz. Empty means no checks.
-	Path               string
+	Path               string `file:",short"`
 	Period, Timeout    time.Duration
 	DownAfter, UpAfter int
 
@@ -278,10 +278,10 @@ func patient(guard outbound.Config, gates ...inbound.Config) outbound.Config {
 // Admin holds the settings of the proxy's admin listener.
 type Admin struct {
 	// Listen is HOST:PORT. A bare port, or :PORT, is on loopback. Empty means no admin listener.
-	Listen string
-	// Token is the bearer token that all but the two probes then need. It may be
-	// empty only on loopback.
-	Token string
+	Listen string `file:",short"`
+	// Token is the bearer token that all but the two probes then need, such as
+	// ${ADMIN_TOKEN}. It may be empty only on loopback.
+	Token Secret
 
 	_ [0]func()
 }

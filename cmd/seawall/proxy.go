@@ -1,40 +1,58 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"log/slog"
-	"net"
-	"net/url"
 	"os"
+	"strings"
 
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/proxy"
+	"github.com/seawall-go/seawall/outbound"
+	"github.com/seawall-go/seawall/policy"
 )
 
 type proxyCommand struct {
-	Listen string `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address to listen on."`
-	To     string `required:"" placeholder:"URL" help:"Service to protect, such as http://127.0.0.1:9000."`
-	DryRun bool   `help:"Refuse, cut, delay and repeat nothing."`
+	Listen string   `placeholder:"ADDR" help:"Address to listen on (default 8080). A bare port is on loopback."`
+	To     []string `placeholder:"URL" sep:"none" help:"Service to protect, such as http://127.0.0.1:9000. Repeat it for several upstreams."`
+	DryRun bool     `help:"Refuse, cut, delay and repeat nothing, and log what would have been."`
+	Policy string   `placeholder:"FILE" help:"Take everything from a policy file, and follow its changes."`
+	Log    string   `enum:"text,json" default:"text" help:"Format of the log: text or json."`
 }
 
 func (c *proxyCommand) Run(ctx context.Context) error {
-	upstream, err := url.Parse(c.To)
-	if err != nil || upstream.Host == "" || upstream.Scheme != "http" && upstream.Scheme != "https" {
-		return fmt.Errorf("--to: %q is not an HTTP URL; write one such as http://127.0.0.1:9000", c.To)
+	var handler slog.Handler = slog.NewTextHandler(os.Stderr, nil)
+	if c.Log == "json" {
+		handler = slog.NewJSONHandler(os.Stderr, nil)
 	}
-	logger := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	server, err := proxy.New(upstream, c.DryRun, logger)
+	p, err := c.open(slog.New(handler))
 	if err != nil {
 		return err
 	}
-	listener, err := net.Listen("tcp", c.Listen)
-	if err != nil {
-		return err
+	return p.Run(ctx)
+}
+
+func (c *proxyCommand) open(logger *slog.Logger) (*proxy.Proxy, error) {
+	switch {
+	case c.Policy != "" && (c.Listen != "" || c.To != nil || c.DryRun):
+		return nil, errors.New("--policy cannot go with --listen, --to or --dry-run; write listen, to and dry_run in the file")
+	case c.Policy != "":
+		return proxy.Load(c.Policy, logger)
+	case c.To == nil:
+		return nil, errors.New("name the service to protect with --to URL, or a policy file with --policy FILE")
 	}
-	logger.Info("listening", "address", listener.Addr().String(), "to", upstream.Redacted())
-	context.AfterFunc(ctx, func() { server.Close() })
-	if err := server.Serve(listener); ctx.Err() == nil {
-		return err
+	listener := policy.Listener{Listen: cmp.Or(c.Listen, "8080"), To: c.To, Inbound: "proxy", Outbound: "upstream"}
+	_, err := listener.Resolve()
+	if problems, ok := errors.AsType[check.Problems](err); ok {
+		flag, _, _ := strings.Cut(strings.ToLower(problems[0].Field), "[")
+		return nil, errors.New("--" + flag + ": " + problems[0].Text)
 	}
-	return nil
+	return proxy.New(policy.File{
+		Inbound:  map[string]inbound.Config{listener.Inbound: {DryRun: c.DryRun}},
+		Outbound: map[string]outbound.Config{listener.Outbound: {DryRun: c.DryRun}},
+		Proxy:    []policy.Listener{listener},
+	}, logger)
 }

@@ -1,55 +1,193 @@
 // Package proxy puts a gate and a guard in front of any HTTP service.
+//
+// A [Proxy] has a listener for each entry of a policy's proxy list. A listener's
+// pool of upstreams and its last good responses last as long as it does. Its site,
+// which is the way of its requests, is built afresh by each reload.
 package proxy
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
-	"net/http/httputil"
-	"net/url"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/seawall-go/seawall"
-	"github.com/seawall-go/seawall/inbound"
-	"github.com/seawall-go/seawall/internal/httpopt"
-	"github.com/seawall-go/seawall/outbound"
-	"github.com/seawall-go/seawall/seawallhttp"
-	"github.com/seawall-go/seawall/timeout"
+	"github.com/seawall-go/seawall/policy"
 )
 
-// New returns a server that passes requests to upstream, with the default policies.
-func New(upstream *url.URL, dryRun bool, logger *slog.Logger) (*http.Server, error) {
-	gate, err := inbound.New(inbound.Config{Name: "proxy", DryRun: dryRun})
-	if err != nil {
-		return nil, err
-	}
-	// Nothing is known of the upstream, so it has as long as the gate allows.
-	guard, err := outbound.New(outbound.Config{Name: "upstream", DryRun: dryRun, Timeout: timeout.Config{Attempt: gate.Config().Timeout}})
-	if err != nil {
-		return nil, err
-	}
-	gate.Observe(seawall.Log(logger))
-	guard.Observe(seawall.Log(logger))
+// A Proxy serves the listeners of one policy.
+type Proxy struct {
+	logger    *slog.Logger
+	set       *policy.Set // nil unless the policy is a file
+	listeners []*listener
+	admin     *server // nil unless it is named
+	shutdown  atomic.Pointer[policy.Shutdown]
+	ready     atomic.Bool
+}
 
-	pool := &http.Transport{MaxIdleConnsPerHost: 1024, IdleConnTimeout: 90 * time.Second, DisableCompression: true}
-	relay := &httputil.ReverseProxy{
-		Rewrite: func(r *httputil.ProxyRequest) {
-			r.SetURL(upstream)
-			r.SetXForwarded()
-			r.Out.Host = r.In.Host
-		},
-		Transport: seawallhttp.Transport(guard, pool, func(o *httpopt.Transport) { o.Relay = true }),
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			if seawall.NeverRan(err) { // The call is all that the proxy does.
-				err = seawall.NotStarted(err)
-			}
-			seawallhttp.Error(w, err)
-		},
-		ErrorLog: slog.NewLogLogger(logger.Handler(), slog.LevelDebug),
+// Load binds the addresses of the policy file at path, which Run then follows.
+func Load(path string, logger *slog.Logger) (*Proxy, error) {
+	set, err := policy.Load(path)
+	if err != nil {
+		return nil, err
 	}
-	return &http.Server{
-		Handler:           seawallhttp.Handler(gate, relay, func(o *httpopt.Handler) { o.Relay = true }),
-		ReadHeaderTimeout: 10 * time.Second,
-		IdleTimeout:       2 * time.Minute,
-		ErrorLog:          relay.ErrorLog,
+	if len(set.File().Proxy) == 0 {
+		return nil, fmt.Errorf("%s has no listeners; add one, such as proxy: [{listen: 8080, to: http://127.0.0.1:9000}]", path)
+	}
+	p := &Proxy{logger: logger, set: set}
+	set.Observe(p.logState)
+	set.OnReload(p.prepare)
+	return p, p.bind(set.File())
+}
+
+// New binds the addresses of a policy that never changes.
+func New(file policy.File, logger *slog.Logger) (*Proxy, error) {
+	file, err := file.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{logger: logger}
+	return p, p.bind(file)
+}
+
+func (p *Proxy) bind(file policy.File) (err error) {
+	defer func() {
+		if err != nil {
+			for _, s := range p.servers() {
+				s.close()
+			}
+		}
+	}()
+	for _, c := range file.Proxy {
+		l, err := p.newListener(c)
+		if err != nil {
+			return err
+		}
+		p.listeners = append(p.listeners, l)
+	}
+	if file.Admin.Listen != "" {
+		if p.admin, err = listen(adminListener(file.Admin), p.logger); err != nil {
+			return err
+		}
+	}
+	commit, err := p.prepare(file)
+	if err == nil {
+		commit()
+	}
+	return err
+}
+
+// prepare does all that can fail, and returns what puts a resolved file in force.
+func (p *Proxy) prepare(file policy.File) (commit func(), err error) {
+	if len(file.Proxy) != len(p.listeners) { // The policy refuses that, and says why.
+		return nil, nil
+	}
+	var commits []func()
+	for i, l := range p.listeners {
+		commit, err := l.prepare(&file, file.Proxy[i], p.set)
+		if err != nil {
+			return nil, fmt.Errorf("proxy[%d]: %w", i, err)
+		}
+		commits = append(commits, commit)
+	}
+	token, err := file.Admin.Token.Reveal()
+	if err != nil {
+		return nil, fmt.Errorf("admin.token: %w", err)
+	}
+	return func() {
+		for _, commit := range commits {
+			commit()
+		}
+		if p.admin != nil {
+			p.admin.handle(p.adminHandler(token))
+		}
+		p.shutdown.Store(&file.Shutdown)
+		p.logWarnings()
 	}, nil
+}
+
+func (p *Proxy) servers() (all []*server) {
+	for _, l := range p.listeners {
+		all = append(all, l.server)
+	}
+	if p.admin != nil {
+		all = append(all, p.admin)
+	}
+	return all
+}
+
+// Run serves until ctx ends or a listener breaks. It then fails readiness, serves
+// on for the policy's delay, and gives the requests under way its time to drain.
+func (p *Proxy) Run(ctx context.Context) error {
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	p.ready.Store(true)
+	broken := make(chan error, len(p.servers()))
+	for _, s := range p.servers() {
+		defer s.close()
+		running.Go(func() {
+			if err := s.serve(); !errors.Is(err, http.ErrServerClosed) {
+				broken <- err
+			}
+		})
+	}
+	for _, l := range p.listeners {
+		running.Go(func() { l.pool.run(background) })
+		p.logger.Info("listening", "address", l.address(), "to", l.pool.roster.Load().config.To)
+	}
+	if p.admin != nil {
+		p.logger.Info("admin listening", "address", p.admin.address())
+	}
+	if p.set != nil {
+		running.Go(func() { _ = p.set.Run(background) }) // It fails only with the error of its context.
+	}
+	running.Go(func() { p.summarise(background) })
+
+	var err error
+	select {
+	case <-ctx.Done():
+	case err = <-broken:
+	}
+	p.drain()
+	return err
+}
+
+func (p *Proxy) drain() {
+	config := p.shutdown.Load()
+	p.ready.Store(false)
+	p.logger.Info("stopping", "delay", config.Delay, "drain", config.Drain)
+	time.Sleep(config.Delay)
+
+	ctx, cancel := context.WithTimeout(context.Background(), config.Drain)
+	defer cancel()
+	var draining sync.WaitGroup
+	for _, l := range p.listeners {
+		draining.Go(func() {
+			if left := l.drain(ctx); left > 0 {
+				p.logger.Warn("cutting off what has not drained", "address", l.address(), "requests", left)
+			}
+		})
+	}
+	draining.Wait()
+}
+
+func (p *Proxy) logState(ctx context.Context, e seawall.Event) {
+	if e.Kind == seawall.StateChanged {
+		seawall.Log(p.logger)(ctx, e)
+	}
+}
+
+func (p *Proxy) logWarnings() {
+	if p.set == nil {
+		return
+	}
+	for _, w := range p.set.Warnings() {
+		p.logger.Warn("harmful setting", "warning", w.String())
+	}
 }

@@ -1,0 +1,106 @@
+// Package admin lets probes and operators see and steer a service's policies.
+//
+// During an incident nobody can tell from outside whether a breaker is open, or
+// open one by hand to spare a dependency. The handler here serves:
+//
+//	GET /livez                    200 while the process runs
+//	GET /readyz                   200, or 503 while it should get no traffic
+//	GET /state                    the Stats of every gate and guard, as JSON
+//	PUT /outbound/NAME/breaker    forces it, with a body of open, closed or auto
+//
+// All but the two probes need the token. Without one they serve only requests made
+// on loopback. A web page of another origin can use neither.
+package admin
+
+import (
+	"errors"
+	"io"
+	"iter"
+	"maps"
+	"net/http"
+	"strings"
+
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/outbound"
+)
+
+// Config says what a handler shows, and to whom.
+type Config struct {
+	// Gates and Guards list the policies by name, and are run afresh for each
+	// request. They may come from a policy.Set, or from [maps.All]. Nil means none.
+	Gates  iter.Seq2[string, *inbound.Gate]
+	Guards iter.Seq2[string, *outbound.Guard]
+	// More returns further sections of the state, by name. Nil means none.
+	More func() map[string]any
+	// Ready reports whether the service should get traffic. Nil means always.
+	Ready func() bool
+	// Token is what requests must bring, as "Authorization: Bearer TOKEN". Empty
+	// means none, and that only loopback is served.
+	Token string
+
+	_ struct{}
+}
+
+// Handler returns the handler. To mount it under a path, use [http.StripPrefix].
+func Handler(config Config) http.Handler {
+	if config.Gates == nil {
+		config.Gates = maps.All(map[string]*inbound.Gate{})
+	}
+	if config.Guards == nil {
+		config.Guards = maps.All(map[string]*outbound.Guard{})
+	}
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { say(w, http.StatusOK, "live") })
+	mux.HandleFunc("GET /readyz", config.readiness)
+	mux.Handle("GET /state", config.protect(config.state))
+	mux.Handle("PUT /outbound/{name}/breaker", config.protect(config.force))
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
+		say(w, http.StatusOK, "GET /livez\nGET /readyz\nGET /state\nPUT /outbound/NAME/breaker, with a body of open, closed or auto")
+	})
+	return mux
+}
+
+func (c *Config) readiness(w http.ResponseWriter, _ *http.Request) {
+	if c.Ready != nil && !c.Ready() {
+		say(w, http.StatusServiceUnavailable, "not ready")
+		return
+	}
+	say(w, http.StatusOK, "ready")
+}
+
+func (c *Config) force(w http.ResponseWriter, r *http.Request) {
+	guard := maps.Collect(c.Guards)[r.PathValue("name")]
+	if guard == nil {
+		say(w, http.StatusNotFound, "no guard has that name; /state lists them under outbound")
+		return
+	}
+	state, err := readState(r.Body)
+	if err == nil {
+		err = guard.Force(state)
+	}
+	if err != nil {
+		say(w, http.StatusBadRequest, err.Error())
+		return
+	}
+	writeJSON(w, guard.Stats().Breaker)
+}
+
+func readState(body io.Reader) (breaker.State, error) {
+	text, err := io.ReadAll(io.LimitReader(body, 64))
+	if err != nil {
+		return "", err
+	}
+	switch state := breaker.State(strings.TrimSpace(string(text))); state {
+	case breaker.Open, breaker.Closed:
+		return state, nil
+	case "auto":
+		return "", nil
+	}
+	return "", errors.New("the body must be open, closed or auto")
+}
+
+func say(w http.ResponseWriter, status int, text string) {
+	w.Header().Set("Cache-Control", "no-store")
+	http.Error(w, text, status) // It suits any plain text.
+}

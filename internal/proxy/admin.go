@@ -1,0 +1,77 @@
+package proxy
+
+import (
+	"iter"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/seawall-go/seawall/admin"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/outbound"
+	"github.com/seawall-go/seawall/policy"
+)
+
+func adminListener(c policy.Admin) policy.Listener {
+	return policy.Listener{Listen: c.Listen, HeaderTimeout: 5 * time.Second, IdleTimeout: 30 * time.Second, MaxHeaderBytes: 16 << 10, MaxConnections: 1000}
+}
+
+func (p *Proxy) adminHandler(token string) http.Handler {
+	return admin.Handler(admin.Config{Gates: p.gates(), Guards: p.guards(), More: p.state, Ready: p.ready.Load, Token: token})
+}
+
+// gates lists those of the file and of the listeners, as they are now.
+func (p *Proxy) gates() iter.Seq2[string, *inbound.Gate] {
+	gates := map[string]*inbound.Gate{}
+	for _, l := range p.listeners {
+		gate := l.gate.Load()
+		gates[gate.Config().Name] = gate
+	}
+	if p.set != nil {
+		maps.Insert(gates, p.set.Gates())
+	}
+	return maps.All(gates)
+}
+
+// guards is gates for the guards.
+func (p *Proxy) guards() iter.Seq2[string, *outbound.Guard] {
+	guards := map[string]*outbound.Guard{}
+	for _, l := range p.listeners {
+		guard := l.guard.Load()
+		guards[guard.Config().Name] = guard
+	}
+	if p.set != nil {
+		maps.Insert(guards, p.set.Guards())
+	}
+	return maps.All(guards)
+}
+
+type listenerState struct {
+	Listen        string
+	Upstreams     []upstreamState
+	LastGoodBytes int
+}
+
+type upstreamState struct {
+	URL string
+	// Healthy is what health checks say, and Aside what requests do.
+	Healthy, Aside bool
+	InFlight       int64
+	LastFailure    error
+}
+
+func (p *Proxy) state() map[string]any {
+	var listeners []listenerState
+	for _, l := range p.listeners {
+		s, r := listenerState{Listen: l.address(), LastGoodBytes: l.shelf.size()}, l.pool.roster.Load()
+		for _, u := range r.upstreams {
+			s.Upstreams = append(s.Upstreams, upstreamState{u.name, l.pool.passes(r, u), u.aside.Load(), u.load.Load(), u.lastFailure()})
+		}
+		listeners = append(listeners, s)
+	}
+	sections := map[string]any{"proxy": listeners}
+	if p.set != nil {
+		sections["reload"] = p.set.Stats()
+	}
+	return sections
+}

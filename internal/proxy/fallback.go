@@ -1,0 +1,158 @@
+package proxy
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/route"
+	"github.com/seawall-go/seawall/policy"
+)
+
+// fallbacks stand outside the gate, so that they also cover its refusals and its
+// deadline, and so that the policies count a failure as one.
+type fallbacks struct {
+	next   http.Handler
+	table  route.Table
+	routes map[string]*policy.Fallback
+	shelf  *shelf
+}
+
+func withFallbacks(next http.Handler, list []policy.Fallback, s *shelf) http.Handler {
+	if len(list) == 0 {
+		return next
+	}
+	f := &fallbacks{next: next, routes: make(map[string]*policy.Fallback), shelf: s}
+	for i, fallback := range list {
+		_ = f.table.Add(fallback.Match) // The policy has checked it.
+		f.routes[fallback.Match] = &list[i]
+	}
+	return f
+}
+
+// ServeHTTP implements [http.Handler].
+func (f *fallbacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	match, exact := f.table.Match(r)
+	if !exact {
+		f.next.ServeHTTP(w, r)
+		return
+	}
+	s := &standIn{ResponseWriter: w, request: r, config: f.routes[match], shelf: f.shelf}
+	if s.remembers = s.config.LastGood > 0 && shareable(r); s.remembers {
+		s.key = keyOf(r, s.config.IgnoreHeaders)
+	}
+	defer s.forget()
+	f.next.ServeHTTP(s, r) // It panics if a body breaks, so only a whole one is kept.
+	if s.copy != nil && len(w.Header()) == s.headers {
+		s.shelf.put(s.key, s.copy)
+	}
+}
+
+// A standIn is a ResponseWriter that swaps a failure for a fallback, and copies a
+// response that may serve as one.
+type standIn struct {
+	http.ResponseWriter
+	request   *http.Request
+	config    *policy.Fallback
+	shelf     *shelf
+	remembers bool
+	key       digest
+
+	begun, replaced bool
+	copy            *keptResponse // while it is still fit to keep
+	headers         int           // how many there were before any trailer
+}
+
+// Unwrap serves [http.ResponseController].
+func (s *standIn) Unwrap() http.ResponseWriter { return s.ResponseWriter }
+
+// WriteHeader implements [http.ResponseWriter].
+func (s *standIn) WriteHeader(status int) {
+	if s.begun {
+		return
+	}
+	switch s.begun = status >= 200; status {
+	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		if s.replaced = s.replace(); s.replaced {
+			return
+		}
+	case http.StatusOK, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone:
+		if !s.remembers {
+			break
+		}
+		if status == http.StatusOK {
+			s.copy, s.headers = keep(s.request, s.Header(), s.config.LastGood), len(s.Header())
+		}
+		if s.copy == nil { // An outage must not bring back what has been withdrawn.
+			s.shelf.remove(s.key)
+		}
+	}
+	s.ResponseWriter.WriteHeader(status)
+}
+
+// Write implements [http.ResponseWriter].
+func (s *standIn) Write(p []byte) (int, error) {
+	if s.WriteHeader(http.StatusOK); s.replaced {
+		return len(p), nil
+	}
+	if s.copy != nil && !s.shelf.extend(s.copy, p) {
+		s.forget()
+	}
+	return s.ResponseWriter.Write(p)
+}
+
+func (s *standIn) forget() {
+	if s.copy != nil {
+		s.shelf.endCopy(s.copy)
+		s.copy = nil
+	}
+}
+
+// replace sends the fallback, if there is one.
+func (s *standIn) replace() bool {
+	var kept *keptResponse
+	if s.remembers {
+		kept = s.shelf.get(s.key, s.request, s.config.LastGood)
+	}
+	if kept == nil && s.config.Status == 0 {
+		return false
+	}
+	h := s.Header()
+	for name := range h {
+		if name != "Connection" && !aboutQuota(name) {
+			delete(h, name)
+		}
+	}
+	status, body := s.config.Status, []byte(s.config.Body)
+	if kept != nil {
+		status, body = http.StatusOK, kept.body
+		for name, values := range kept.header.Clone() {
+			h[name] = values
+		}
+		h.Set("Age", strconv.FormatInt(int64((kept.age+time.Since(kept.stored))/time.Second), 10))
+		h.Set("Seawall-Fallback", "last_good")
+	} else {
+		h.Set("Content-Type", "text/plain; charset=utf-8")
+		h.Set("Cache-Control", "no-store")
+		for name, value := range s.config.Headers {
+			h.Set(name, value)
+		}
+		h.Set("Seawall-Fallback", "fixed")
+	}
+	h.Set("Content-Length", strconv.Itoa(len(body)))
+
+	// The client need not wait for the end of the failure's body, nor can it hold
+	// the request's permits by not reading. If it has gone, there is nobody to tell.
+	control := http.NewResponseController(s.ResponseWriter)
+	_ = control.SetWriteDeadline(time.Now().Add(lastWords))
+	s.ResponseWriter.WriteHeader(status)
+	_, _ = s.ResponseWriter.Write(body)
+	_ = control.Flush()
+	return true
+}
+
+// aboutQuota reports whether a header tells one client of its own rate limit.
+func aboutQuota(header string) bool {
+	return strings.HasPrefix(strings.TrimPrefix(header, "X-"), "Ratelimit")
+}

@@ -1,0 +1,202 @@
+package proxy
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func dumps(w http.ResponseWriter, r *http.Request) {
+	text, _ := httputil.DumpRequest(r, true)
+	fmt.Fprintf(w, "%s%v", text, r.Trailer)
+}
+
+var claims = []string{
+	"X-Forwarded-For: 203.0.113.9", "X-Forwarded-Host: claimed", "X-Forwarded-Proto: claimed", "X-Forwarded-User: claimed",
+	"Forwarded: for=claimed", "X-Real-Ip: claimed", "X_forwarded_for: claimed", "Seawall-Priority: critical", "Seawall-Other: claimed",
+}
+
+func TestAStrangersClaimsAreNotPassedOn(t *testing.T) {
+	t.Parallel()
+	got := before(t, dumps).get("/", claims...).want(t, 200, "X-Forwarded-For: 127.0.0.1\r\n").want(t, 200, "X-Forwarded-Proto: http\r\n")
+	if strings.Contains(got.body, "claimed") || strings.Contains(got.body, "critical") {
+		t.Error(got.body)
+	}
+}
+
+func TestATrustedClientsClaimsArePassedOn(t *testing.T) {
+	t.Parallel()
+	r := start(t, "{inbound: {a: {trusted_proxies: 127.0.0.1/32, trusted_peers: 127.0.0.1/32}}, proxy: [{listen: 0, to: %q, inbound: a}]}", serve(t, dumps).URL)
+	got := r.get("/", claims...).want(t, 200, "X-Forwarded-For: 203.0.113.9, 127.0.0.1\r\n")
+	for _, claim := range claims {
+		got.want(t, 200, claim)
+	}
+}
+
+func TestHopByHopHeadersStopAtTheProxy(t *testing.T) {
+	t.Parallel()
+	got := before(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Connection", "X-Inner")
+		w.Header().Set("X-Inner", "hop")
+		w.Header()["Content-Type"] = nil
+		dumps(w, r)
+	}).get("/", "Connection: X-Outer, Upgrade, X-Forwarded-For", "X-Outer: hop", "Proxy-Authorization: hop", "Upgrade: h2c").want(t, 200, "X-Forwarded-For")
+	if strings.Contains(got.body, "hop") || strings.Contains(got.body, "h2c") || got.header["X-Inner"] != nil || got.header["Content-Type"] != nil {
+		t.Error(got.body, got.header)
+	}
+}
+
+func TestThePathQueryAndHostArriveAsTheyWereSent(t *testing.T) {
+	t.Parallel()
+	r := start(t, "proxy: [{listen: 0, to: %q}, {listen: 0, to: [%q, %q], host: inner.test}]", serve(t, dumps).URL, dead(t)+"/v0", serve(t, dumps).URL+"/v1")
+	const target = "/a%2Fb//../c?x=1;y=%zz&b&a"
+	r.get(target).want(t, 200, "GET "+target+" HTTP/1.1\r\nHost: "+r.listeners[0].address())
+	for range 2 {
+		r.get("http://"+r.listeners[1].address()+target).want(t, 200, "GET /v1"+target+" HTTP/1.1\r\nHost: inner.test")
+	}
+}
+
+func TestTrailersPassBothWays(t *testing.T) {
+	t.Parallel()
+	r := before(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Trailer", "Announced")
+		dumps(w, r)
+		w.Header().Set("Announced", "a")
+		w.Header().Set(http.TrailerPrefix+"Late", "b")
+	})
+	req := r.request(http.MethodPost, "/", io.MultiReader(strings.NewReader("body")))
+	req.Trailer = http.Header{"Sum": {"42"}}
+	if got := r.do(req).want(t, 200, "map[Sum:[42]]"); got.trailer.Get("Announced") != "a" || got.trailer.Get("Late") != "b" {
+		t.Error(got.trailer)
+	}
+}
+
+func TestABrokenRequestBodyStaysBrokenAndBlamesNoUpstream(t *testing.T) {
+	t.Parallel()
+	began, result := make(chan bool), make(chan error)
+	r := before(t, func(_ http.ResponseWriter, r *http.Request) {
+		began <- true
+		_, err := io.ReadAll(r.Body)
+		result <- err
+	})
+	conn := r.dial("POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nhalf\r\n")
+	<-began
+	fmt.Fprint(conn, "nonsense\r\n")
+	if <-result == nil {
+		t.Error("the upstream took half a body for a whole one")
+	}
+	if status, _ := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(status, " 400 ") {
+		t.Errorf("the client was told %q", status)
+	}
+	if r.guard().Breaker.Failures != 0 || r.upstream(0).strikes.Load() != 0 {
+		t.Error("the upstream was blamed")
+	}
+}
+
+func TestBothBodiesStreamAtOnce(t *testing.T) {
+	t.Parallel()
+	r := before(t, func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		for lines := bufio.NewScanner(r.Body); lines.Scan(); {
+			fmt.Fprintln(w, lines.Text())
+			w.(http.Flusher).Flush()
+		}
+	})
+	conn := r.dial("POST / HTTP/1.1\r\nHost: a\r\nTransfer-Encoding: chunked\r\n\r\n4\r\none\n\r\n")
+	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	fmt.Fprint(conn, "4\r\ntwo\n\r\n0\r\n\r\n")
+	if body, err := io.ReadAll(resp.Body); string(body) != "one\ntwo\n" || err != nil {
+		t.Errorf("got %q, %v", body, err)
+	}
+}
+
+// echoesUpgraded switches protocols, and then sends back whatever it gets.
+func echoesUpgraded(w http.ResponseWriter, _ *http.Request) {
+	conn, buffers, _ := http.NewResponseController(w).Hijack()
+	defer conn.Close()
+	fmt.Fprint(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+	_, _ = io.Copy(conn, buffers)
+}
+
+func (r *rig) upgrade() (net.Conn, *bufio.Reader) {
+	r.t.Helper()
+	conn := r.dial("GET / HTTP/1.1\r\nHost: a\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+	reader := bufio.NewReader(conn)
+	resp, err := http.ReadResponse(reader, nil)
+	if err != nil || resp.StatusCode != http.StatusSwitchingProtocols {
+		r.t.Fatal(resp, err)
+	}
+	resp.Body.Close()
+	return conn, reader
+}
+
+func TestAWebSocketIsAStreamAndMayCloseOneWay(t *testing.T) {
+	t.Parallel()
+	r := start(t, "proxy: [{listen: 0, to: %q, fallbacks: [{match: /, last_good: 1m}]}]", serve(t, echoesUpgraded).URL)
+	conn, reader := r.upgrade()
+	if gate, guard := r.gate(), r.guard(); gate.Streams != 1 || guard.Streams != 1 || gate.Shed.InFlight != 0 || guard.Bulkhead.InUse != 0 {
+		t.Errorf("%+v\n%+v", gate, guard)
+	}
+	fmt.Fprint(conn, "hello")
+	_ = conn.(*net.TCPConn).CloseWrite()
+	if echo, err := io.ReadAll(reader); string(echo) != "hello" {
+		t.Errorf("got %q, %v", echo, err)
+	}
+	await(t, "the stream to end", func() bool { return r.gate().Streams+r.guard().Streams+int(r.upstream(0).load.Load()) == 0 })
+}
+
+func TestServerSentEventsArriveOneByOne(t *testing.T) {
+	t.Parallel()
+	r := before(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, "data: 1\n\n")
+		w.(http.Flusher).Flush()
+		hangs(w, r)
+	})
+	resp, err := r.client.Get(r.url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	if line, err := bufio.NewReader(resp.Body).ReadString('\n'); line != "data: 1\n" || r.gate().Streams != 1 {
+		t.Errorf("got %q, %v, with %d streams", line, err, r.gate().Streams)
+	}
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) { return len(p), nil }
+
+// It counts the process's allocations, so it runs alone.
+func TestLargeBodiesPassWithoutBeingHeld(t *testing.T) {
+	const size = 64 << 20
+	r := start(t, "proxy: [{listen: 0, to: %q, fallbacks: [{match: /, last_good: 1m}]}]", serve(t, func(w http.ResponseWriter, r *http.Request) {
+		n, _ := io.Copy(io.Discard, r.Body)
+		_, _ = io.CopyN(w, zeros{}, size-n)
+	}).URL)
+	var earlier, later runtime.MemStats
+	runtime.ReadMemStats(&earlier)
+	if got := r.do(r.request(http.MethodPut, "/", io.LimitReader(zeros{}, size))).want(t, 200, ""); got.body != "" {
+		t.Errorf("%d bytes did not arrive", len(got.body))
+	}
+	resp, err := r.client.Get(r.url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resp.Body.Close()
+	n, err := io.Copy(io.Discard, resp.Body)
+	runtime.ReadMemStats(&later)
+	if allocated := later.TotalAlloc - earlier.TotalAlloc; n != size || allocated > size/3 {
+		t.Errorf("%d bytes came back, %v, and %d were allocated", n, err, allocated)
+	}
+}

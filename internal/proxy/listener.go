@@ -1,0 +1,90 @@
+package proxy
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"sync/atomic"
+
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/outbound"
+	"github.com/seawall-go/seawall/policy"
+)
+
+// A listener is one entry of the proxy list.
+type listener struct {
+	*server
+	pool  *pool
+	shelf shelf
+
+	// These serve unless a policy file has the ones that the listener names.
+	ownGate  *inbound.Gate
+	ownGuard *outbound.Guard
+
+	gate  atomic.Pointer[inbound.Gate]
+	guard atomic.Pointer[outbound.Guard]
+}
+
+func (p *Proxy) newListener(c policy.Listener) (*listener, error) {
+	s, err := listen(c, p.logger)
+	if err != nil {
+		return nil, err
+	}
+	l := &listener{server: s, pool: newPool(s.logger, nil)}
+	// Zero configs are never wrong.
+	l.ownGate, _ = inbound.New(inbound.Config{})
+	l.ownGuard, _ = outbound.New(outbound.Config{})
+	l.ownGate.Observe(p.logState)
+	l.ownGuard.Observe(p.logState)
+	return l, nil
+}
+
+// prepare does all that can fail, and returns what puts c, an entry of file, in force.
+func (l *listener) prepare(file *policy.File, c policy.Listener, set *policy.Set) (commit func(), err error) {
+	if limitsOf(c) != l.limits {
+		return nil, errors.New("a change of header_timeout, idle_timeout, max_header_bytes or max_connections, or turning tls on or off, takes a restart")
+	}
+	var identity *certificate
+	if c.TLS.Cert != "" {
+		if identity, err = loadCertificate(c.TLS.Cert, c.TLS.Key, l.logger); err != nil {
+			return nil, err
+		}
+	}
+	trust, err := loadTrust(c.UpstreamTLS, l.logger)
+	if err != nil {
+		return nil, err
+	}
+	gateConfig, guardConfig, err := l.policiesOf(file, c)
+	if err != nil {
+		return nil, err
+	}
+	return func() {
+		// Both configs are resolved, so they are not wrong.
+		_ = l.ownGate.Update(gateConfig)
+		_ = l.ownGuard.Update(guardConfig)
+		gate, guard := l.ownGate, l.ownGuard
+		if set != nil { // Asking by name would keep later files from dropping that name.
+			gate = cmp.Or(maps.Collect(set.Gates())[c.Inbound], gate)
+			guard = cmp.Or(maps.Collect(set.Guards())[c.Outbound], guard)
+		}
+		l.gate.Store(gate)
+		l.guard.Store(guard)
+		l.identity.Store(identity)
+		l.pool.update(c, guardConfig, trust)
+		l.shelf.resize(c.LastGoodBytes)
+		l.handle(withFallbacks(newSite(c, gate, guard, l.pool), c.Fallbacks, &l.shelf))
+	}, nil
+}
+
+// policiesOf returns the settings of c's gate and guard. One that c does not name
+// is called after the listener's address, and resolves as if the file had it so.
+func (l *listener) policiesOf(file *policy.File, c policy.Listener) (inbound.Config, outbound.Config, error) {
+	gate, guard := file.Inbound[c.Inbound], file.Outbound[c.Outbound]
+	c.Inbound, c.Outbound = cmp.Or(c.Inbound, l.address()), cmp.Or(c.Outbound, l.address())
+	alone, err := policy.File{
+		Inbound:  map[string]inbound.Config{c.Inbound: gate},
+		Outbound: map[string]outbound.Config{c.Outbound: guard},
+		Proxy:    []policy.Listener{c},
+	}.Resolve()
+	return alone.Inbound[c.Inbound], alone.Outbound[c.Outbound], err
+}

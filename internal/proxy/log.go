@@ -1,0 +1,123 @@
+package proxy
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/retry"
+)
+
+const (
+	upkeepPeriod = 500 * time.Millisecond
+	// After a line about an upstream's state, or about single requests, the next
+	// of its kind waits this long.
+	quietAfterState   = 2 * time.Second
+	quietAfterSummary = 10 * time.Second
+)
+
+func every(ctx context.Context, period time.Duration, f func(now time.Time)) {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			f(now)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// logStates writes the events of a health checker or a resolver.
+func logStates(logger *slog.Logger, what string) seawall.Observer {
+	return func(_ context.Context, e seawall.Event) {
+		if e.Err != nil {
+			logger.Warn(what+" changed", "upstream", e.Route, "state", e.State, "error", e.Err)
+		} else {
+			logger.Info(what+" changed", "upstream", e.Route, "state", e.State)
+		}
+	}
+}
+
+// deeds are the ways in which a policy steps in, counted in the order of deedNames.
+type deeds [len(deedNames)]int64
+
+var deedNames = [...]string{"refused_open", "refused_rate_limited", "refused_full", "refused_overloaded", "delayed", "timed_out", "retried", "over_budget"}
+
+func deedsOf(c seawall.Counts, r retry.Stats) deeds {
+	return deeds{c.Refused.Open, c.Refused.RateLimited, c.Refused.Full, c.Refused.Overloaded, c.Delayed, c.TimedOut, r.Retried, r.OverBudget}
+}
+
+// A summary is what was last said of one policy.
+type summary struct {
+	deeds deeds
+	at    time.Time
+}
+
+// summarise says what the listeners' policies have done, in one line for any number
+// of requests, until ctx ends. It is how a dry run shows its findings.
+func (p *Proxy) summarise(ctx context.Context) {
+	said := map[any]summary{} // by gate or guard
+	round := func(now time.Time) {
+		inUse := make(map[any]summary, len(said))
+		tell := func(policy any, section, name string, dryRun bool, d deeds) {
+			last, told := inUse[policy]
+			if !told {
+				last = said[policy]
+			}
+			if d != last.deeds && now.Sub(last.at) >= quietAfterSummary {
+				p.logDeeds(section, name, dryRun, last.deeds, d)
+				last = summary{d, now}
+			}
+			inUse[policy] = last
+		}
+		for _, l := range p.listeners {
+			gate, guard := l.gate.Load(), l.guard.Load()
+			in, out := gate.Stats(), guard.Stats()
+			tell(gate, "inbound", in.Name, in.DryRun, deedsOf(in.Counts, retry.Stats{}))
+			tell(guard, "outbound", out.Name, out.DryRun, deedsOf(out.Counts, out.Retry))
+		}
+		said = inUse
+	}
+	every(ctx, upkeepPeriod, round)
+	round(time.Now().Add(quietAfterSummary))
+}
+
+func (p *Proxy) logDeeds(section, name string, dryRun bool, before, now deeds) {
+	attrs := []any{section, name}
+	for i, deed := range deedNames {
+		if n := now[i] - before[i]; n > 0 {
+			attrs = append(attrs, deed, n)
+		}
+	}
+	if dryRun {
+		p.logger.Warn("dry run: would have stepped in", attrs...)
+	} else {
+		p.logger.Warn("stepped in", attrs...)
+	}
+}
+
+// complaints logs a sample of what net/http reports, since any client can cause a line.
+type complaints struct {
+	logger *slog.Logger
+
+	mu      sync.Mutex
+	at      time.Time
+	skipped int
+}
+
+func (c *complaints) Write(line []byte) (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.at) < quietAfterSummary {
+		c.skipped++
+		return len(line), nil
+	}
+	c.logger.Warn("connection failed", "error", strings.TrimSpace(string(line)), "others_since_last", c.skipped)
+	c.at, c.skipped = time.Now(), 0
+	return len(line), nil
+}

@@ -1,0 +1,167 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/seawall-go/seawall/constantwork"
+	"github.com/seawall-go/seawall/outbound"
+	"github.com/seawall-go/seawall/policy"
+)
+
+// A pool keeps the upstreams of one listener, their health and their addresses.
+type pool struct {
+	logger   *slog.Logger
+	resolver *constantwork.Resolver
+	checker  *constantwork.Checker
+	dial     dialFunc
+	roster   atomic.Pointer[roster]
+	turn     atomic.Uint32 // breaks ties
+
+	mu sync.Mutex // orders updates and upkeep
+}
+
+// A roster never changes once it is in force.
+type roster struct {
+	config    policy.Listener
+	upstreams []*upstream
+	byName    map[string]*upstream
+	trust     *tls.Config
+	dialLimit time.Duration
+	// failsOver is false where the guard would repeat nothing.
+	failsOver bool
+}
+
+// lookupFunc finds the addresses of a name. Nil means as the system does.
+type lookupFunc = func(ctx context.Context, host string) ([]netip.Addr, error)
+
+func newPool(logger *slog.Logger, lookup lookupFunc) *pool {
+	p := &pool{logger: logger}
+	p.roster.Store(&roster{})
+	// Zero configs are never wrong.
+	p.resolver, _ = constantwork.NewResolver(constantwork.ResolverConfig{}, lookup)
+	p.checker, _ = constantwork.NewChecker(constantwork.CheckerConfig{}, p.check)
+	p.resolver.Observe(logStates(logger, "dns"))
+	p.checker.Observe(logStates(logger, "health"))
+	p.dial = p.resolver.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		dialer := net.Dialer{Timeout: p.roster.Load().dialLimit}
+		return dialer.DialContext(ctx, network, address)
+	})
+	return p
+}
+
+// update puts resolved settings in force. Upstreams that stay keep their state.
+func (p *pool) update(c policy.Listener, guard outbound.Config, trust *tls.Config) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	old := p.roster.Load()
+	next := &roster{
+		config: c, trust: trust, byName: make(map[string]*upstream),
+		failsOver: !guard.DryRun && !guard.Retry.Off && guard.Retry.Attempts > 1,
+		dialLimit: max(guard.Timeout.Connect, 30*time.Second), // The attempt gives up first.
+	}
+	if next.failsOver && len(c.To) > 1 { // The dial gives up first, so that the attempt can go elsewhere.
+		next.dialLimit = min(guard.Timeout.Connect/5*4, guard.Timeout.Attempt/2)
+	}
+	for _, name := range c.To {
+		u := old.byName[name]
+		if u == nil {
+			u = &upstream{name: name}
+			if u.url, _ = url.Parse(name); u.url.Scheme == "h2c" { // The policy has checked it.
+				u.url.Scheme = "http"
+			}
+		}
+		if u.links.Load() == nil || u.url.Scheme == "https" {
+			u.relink(p.dial, trust)
+		}
+		next.upstreams, next.byName[name] = append(next.upstreams, u), u
+	}
+	p.roster.Store(next)
+	for _, u := range old.upstreams {
+		if next.byName[u.name] == nil {
+			u.links.Load().closeIdle()
+		}
+	}
+
+	h := c.Health
+	health := constantwork.CheckerConfig{Period: h.Period, Timeout: h.Timeout, DownAfter: h.DownAfter, UpAfter: h.UpAfter}
+	if h.Path != "" {
+		health.Targets = c.To
+	}
+	// The policy has checked both.
+	_ = p.checker.Update(health)
+	_ = p.resolver.Update(constantwork.ResolverConfig{Period: c.DNS.Period, Timeout: c.DNS.Timeout, MaxAge: c.DNS.MaxAge})
+}
+
+type roundTripperFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripperFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+func (p *pool) check(ctx context.Context, name string) error {
+	r := p.roster.Load()
+	u := r.byName[name]
+	if u == nil {
+		return errors.New("the upstream has been removed")
+	}
+	client := &http.Client{Transport: roundTripperFunc(func(req *http.Request) (*http.Response, error) {
+		req = req.Clone(ctx)
+		req.Host = r.config.Host
+		req.Header.Set("User-Agent", "seawall-health-check")
+		return u.roundTrip(req)
+	})}
+	return constantwork.HTTPCheck(client)(ctx, u.url.Scheme+"://"+u.url.Host+r.config.Health.Path)
+}
+
+// passes reports whether u is up, as far as health checks know.
+func (p *pool) passes(r *roster, u *upstream) bool {
+	return r.config.Health.Path == "" || p.checker.Healthy(u.name)
+}
+
+// run does the pool's background work until ctx ends.
+func (p *pool) run(ctx context.Context) {
+	var loops sync.WaitGroup
+	// These fail only with the error of ctx.
+	loops.Go(func() { _ = p.resolver.Run(ctx) })
+	loops.Go(func() { _ = p.checker.Run(ctx) })
+	every(ctx, upkeepPeriod, p.upkeep)
+	loops.Wait()
+	for _, u := range p.roster.Load().upstreams {
+		u.links.Load().closeIdle()
+	}
+}
+
+// upkeep follows names that have moved, and logs upstreams that have changed state.
+func (p *pool) upkeep(now time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	known := make(map[string][]netip.Addr)
+	for _, name := range p.resolver.Stats().Names {
+		known[name.Host] = slices.SortedFunc(slices.Values(name.Addrs), netip.Addr.Compare)
+	}
+	r := p.roster.Load()
+	for _, u := range r.upstreams {
+		// A busy connection never falls idle, so it would keep to an old address for good.
+		if addrs := known[strings.ToLower(u.url.Hostname())]; addrs != nil && !slices.Equal(addrs, u.addrs) {
+			u.relink(p.dial, r.trust)
+			u.addrs = addrs
+		}
+		if aside := u.aside.Load(); aside != u.loggedAside && now.Sub(u.loggedAt) >= quietAfterState {
+			if u.loggedAside, u.loggedAt = aside, now; aside {
+				p.logger.Warn("upstream is failing", "upstream", u.name, "error", u.lastFailure())
+			} else {
+				p.logger.Info("upstream answers again", "upstream", u.name)
+			}
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/seawall-go/seawall/policy"
+)
+
+// lastWords is how long a client has to take the end of a response that is ready,
+// and to finish a body that nobody wants any more.
+const lastWords = 10 * time.Second
+
+// A server is one bound address. It keeps clients that are slow or many from
+// holding its memory and connections.
+type server struct {
+	limits   limits
+	logger   *slog.Logger
+	socket   *cappedListener
+	http     http.Server
+	handler  atomic.Pointer[http.Handler]
+	identity atomic.Pointer[certificate]
+	requests atomic.Int64 // under way, with the tunnels that http.Server forgets
+	cutOff   context.CancelFunc
+}
+
+// limits are the settings that a running server cannot change.
+type limits struct {
+	headerTimeout, idleTimeout  time.Duration
+	headerBytes, maxConnections int
+	secure                      bool
+}
+
+func limitsOf(c policy.Listener) limits {
+	return limits{c.HeaderTimeout, c.IdleTimeout, c.MaxHeaderBytes, c.MaxConnections, c.TLS.Cert != ""}
+}
+
+func listen(c policy.Listener, logger *slog.Logger) (*server, error) {
+	socket, err := net.Listen("tcp", c.Listen)
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		err = failure.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", c.Listen, err)
+	}
+	base, cutOff := context.WithCancel(context.Background())
+	s := &server{
+		limits: limitsOf(c),
+		logger: logger.With("listener", socket.Addr().String()),
+		socket: &cappedListener{Listener: socket, open: make(chan struct{}, c.MaxConnections), closed: make(chan struct{})},
+		cutOff: cutOff,
+	}
+	s.http = http.Server{
+		Handler:           s,
+		ReadHeaderTimeout: c.HeaderTimeout,
+		IdleTimeout:       c.IdleTimeout,
+		MaxHeaderBytes:    c.MaxHeaderBytes,
+		Protocols:         new(http.Protocols),
+		HTTP2:             &http.HTTP2Config{WriteByteTimeout: c.IdleTimeout},
+		BaseContext:       func(net.Listener) context.Context { return base },
+		ConnState:         s.socket.follow,
+		ErrorLog:          log.New(&complaints{logger: s.logger}, "", 0),
+	}
+	s.http.Protocols.SetHTTP1(true)
+	s.http.Protocols.SetHTTP2(true)
+	s.http.Protocols.SetUnencryptedHTTP2(!s.limits.secure)
+	return s, nil
+}
+
+func (s *server) address() string { return s.socket.Addr().String() }
+
+func (s *server) handle(h http.Handler) { s.handler.Store(&h) }
+
+func (s *server) serve() error {
+	if !s.limits.secure {
+		return s.http.Serve(s.socket)
+	}
+	s.http.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.identity.Load().get() }}
+	return s.http.ServeTLS(s.socket, "", "")
+}
+
+// ServeHTTP implements [http.Handler].
+func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	s.requests.Add(1)
+	defer s.requests.Add(-1)
+	if r.Method == http.MethodConnect {
+		http.Error(w, "this proxy opens no tunnels with CONNECT", http.StatusNotImplemented)
+	} else {
+		(*s.handler.Load()).ServeHTTP(w, r)
+	}
+	// What net/http does from here on has no time limit of its own.
+	if r.ProtoMajor == 1 {
+		control, end := http.NewResponseController(w), time.Now().Add(min(lastWords, s.limits.headerTimeout))
+		if r.ContentLength != 0 {
+			_ = control.SetReadDeadline(end) // It fails only on a closed connection.
+		}
+		_ = control.SetWriteDeadline(end.Add(s.limits.idleTimeout))
+	}
+}
+
+// drain waits for the requests under way until ctx ends, and returns how many are left.
+func (s *server) drain(ctx context.Context) int64 {
+	_ = s.http.Shutdown(ctx) // What is left says more.
+	for s.requests.Load() > 0 && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+	return s.requests.Load()
+}
+
+func (s *server) close() {
+	// Whatever these report, nothing is left to do. The connections go first, or a
+	// response that is cut off could end as if it were whole.
+	_ = s.http.Close()
+	_ = s.socket.Close()
+	s.cutOff()
+}
+
+// A cappedListener leaves clients in the kernel's queue while too many are
+// connected. Unlike netutil's, it does not hide what a connection can do, such as
+// closing one direction.
+type cappedListener struct {
+	net.Listener
+	open    chan struct{}
+	closed  chan struct{}
+	closing atomic.Bool
+}
+
+func (l *cappedListener) Accept() (net.Conn, error) {
+	select {
+	case l.open <- struct{}{}:
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		<-l.open
+	}
+	return conn, err
+}
+
+// follow frees a connection's place. A tunnel has one among the gate's streams.
+func (l *cappedListener) follow(_ net.Conn, state http.ConnState) {
+	if state == http.StateClosed || state == http.StateHijacked {
+		<-l.open
+	}
+}
+
+func (l *cappedListener) Close() error {
+	if !l.closing.Swap(true) {
+		close(l.closed)
+	}
+	return l.Listener.Close()
+}

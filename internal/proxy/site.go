@@ -1,0 +1,140 @@
+package proxy
+
+import (
+	"cmp"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httputil"
+	"sync"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/httpopt"
+	"github.com/seawall-go/seawall/outbound"
+	"github.com/seawall-go/seawall/policy"
+	"github.com/seawall-go/seawall/seawallhttp"
+)
+
+// A site is the way of a listener's requests under one version of the policy:
+//
+//	fallback > gate > reverse proxy > guard > pool
+type site struct {
+	config  policy.Listener
+	gate    *inbound.Gate
+	pool    *pool
+	dryRun  bool
+	guarded *httputil.ReverseProxy
+	exempt  *httputil.ReverseProxy
+}
+
+func newSite(c policy.Listener, gate *inbound.Gate, guard *outbound.Guard, p *pool) http.Handler {
+	g := guard.Config()
+	s := &site{config: c, gate: gate, pool: p, dryRun: g.DryRun}
+	// Nothing may refuse an exempt route, but it still needs time limits and another
+	// upstream. These settings are a resolved guard's, so they are not wrong.
+	lenient, _ := outbound.New(outbound.Config{
+		Name: g.Name, DryRun: g.DryRun, Timeout: g.Timeout, Retry: g.Retry,
+		Breaker: breaker.Config{Off: true}, Bulkhead: bulkhead.Config{Off: true},
+	})
+	s.guarded, s.exempt = s.reverseProxy(guard), s.reverseProxy(lenient)
+	return seawallhttp.Handler(gate, s, func(o *httpopt.Handler) { o.Relay = true })
+}
+
+func (s *site) reverseProxy(guard *outbound.Guard) *httputil.ReverseProxy {
+	return &httputil.ReverseProxy{
+		Rewrite: s.rewrite,
+		Transport: seawallhttp.Transport(guard, s.pool, func(o *httpopt.Transport) {
+			o.Relay, o.RelayKeyed, o.Pool = true, s.config.RetryKeyed, s.pool
+		}),
+		ModifyResponse: answer,
+		ErrorHandler:   fail,
+		BufferPool:     &buffers,
+		ErrorLog:       log.New(io.Discard, "", 0), // The pool reports broken bodies, once for many.
+	}
+}
+
+// ServeHTTP relays a request that the gate has admitted.
+func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	x := &exchange{Context: r.Context(), site: s, w: w}
+	x.pace.w = w
+	defer x.leave()
+	defer x.pace.pause()
+	relay := s.exempt
+	if work, gated := r.Context().(deadline.Work); gated {
+		relay, x.pace.gate, x.hurried = s.guarded, work, work.Limits().Kind() == deadline.Caller
+		if work.IsStream() {
+			x.Context = outbound.With(work, outbound.Request{Stream: true})
+		}
+	}
+	relay.ServeHTTP(w, r.WithContext(x))
+}
+
+func (s *site) rewrite(r *httputil.ProxyRequest) {
+	in, out := r.In, r.Out
+	out.Host = cmp.Or(s.config.Host, in.Host)
+	out.URL.RawQuery = in.URL.RawQuery // What it means is for the upstream to say.
+	out.Trailer = in.Trailer           // It is filled in when the body ends.
+	forward(r, s.gate.Config())
+	if out.Body == nil {
+		return
+	}
+	x := exchangeOf(in.Context())
+	x.upload = &upload{source: out.Body, pace: &x.pace}
+	out.Body = &cursor{upload: x.upload}
+	if in.ContentLength <= int64(s.config.ReplayBytes) && !s.dryRun {
+		x.upload.room, out.GetBody = s.config.ReplayBytes, x.upload.open
+	}
+}
+
+func answer(resp *http.Response) error {
+	x := exchangeOf(resp.Request.Context())
+	dropSafe(resp.Header)
+	if _, typed := resp.Header["Content-Type"]; !typed {
+		x.w.Header()["Content-Type"] = nil // or net/http would guess one
+	}
+	x.answerEarly(resp.Request)
+	return nil
+}
+
+func fail(w http.ResponseWriter, r *http.Request, err error) {
+	x := exchangeOf(r.Context())
+	if x.pace.pause(); x.pace.refusal != nil {
+		err = x.pace.refusal
+	} else if seawall.NeverRan(err) && !x.sent { // The call is all that the proxy does.
+		err = seawall.NotStarted(err)
+	}
+	x.answerEarly(r)
+	if x.upload != nil && x.upload.broken.Load() && x.Err() == nil && x.pace.refusal == nil {
+		http.Error(w, "the request's body is malformed or cut short", http.StatusBadRequest)
+		return
+	}
+	seawallhttp.Error(w, err)
+}
+
+// answerEarly lets a response begin while the request's body is still on its way.
+// To keep an HTTP/1 connection, net/http would first read that body and discard it.
+func (x *exchange) answerEarly(r *http.Request) {
+	if u := x.upload; u != nil && r.ProtoMajor == 1 && !u.ended.Load() {
+		x.w.Header().Set("Connection", "close")
+	}
+}
+
+var buffers bufferPool
+
+// A bufferPool holds the buffers that bodies are copied through.
+type bufferPool struct{ sync.Pool }
+
+type buffer = [32 << 10]byte
+
+func (p *bufferPool) Get() []byte {
+	if b, ok := p.Pool.Get().(*buffer); ok {
+		return b[:]
+	}
+	return new(buffer)[:]
+}
+
+func (p *bufferPool) Put(b []byte) { p.Pool.Put((*buffer)(b)) }

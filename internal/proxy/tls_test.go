@@ -1,0 +1,97 @@
+package proxy
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// issue writes a new certificate for loopback and its key to one file, and returns a pool that trusts it.
+func issue(t *testing.T, path string) *x509.CertPool {
+	t.Helper()
+	public, private, _ := ed25519.GenerateKey(nil)
+	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
+	cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	key, _ := x509.MarshalPKCS8PrivateKey(private)
+	text := append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...)
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	pool := x509.NewCertPool()
+	pool.AppendCertsFromPEM(text)
+	return pool
+}
+
+func (r *rig) trust(pool *x509.CertPool) {
+	r.url = "https://" + r.listeners[0].address()
+	r.client.Transport = &http.Transport{TLSClientConfig: &tls.Config{RootCAs: pool}, ForceAttemptHTTP2: true, DisableKeepAlives: true}
+}
+
+func saysProtocol(w http.ResponseWriter, r *http.Request) {
+	fmt.Fprint(w, r.Proto, " for ", r.Header.Get("X-Forwarded-Proto"))
+}
+
+func TestTLSAndHTTP2WorkOnBothSides(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "pair.pem")
+	pool := issue(t, file)
+	pair, _ := tls.LoadX509KeyPair(file, file)
+	upstream := httptest.NewUnstartedServer(http.HandlerFunc(saysProtocol))
+	upstream.EnableHTTP2 = true
+	upstream.TLS = &tls.Config{Certificates: []tls.Certificate{pair}, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert}
+	upstream.StartTLS()
+	defer upstream.Close()
+	r := start(t, "proxy: [{listen: 0, to: %q, tls: {cert: %q, key: %[2]q}, upstream_tls: {ca: %[2]q, cert: %[2]q, key: %[2]q}}, {listen: 0, to: %[1]q}]", upstream.URL, file)
+	r.get("http://"+r.listeners[1].address()).want(t, 502, "failed")
+	r.awaitLog("certificate")
+	r.trust(pool)
+	if got := r.get("/").want(t, 200, "HTTP/2.0 for https"); got.proto != "HTTP/2.0" {
+		t.Error(got.proto)
+	}
+}
+
+func TestHTTP2WorksWithoutTLS(t *testing.T) {
+	t.Parallel()
+	var h2c http.Protocols
+	h2c.SetUnencryptedHTTP2(true)
+	upstream := httptest.NewUnstartedServer(http.HandlerFunc(saysProtocol))
+	upstream.Config.Protocols = &h2c
+	upstream.Start()
+	defer upstream.Close()
+	r := start(t, "proxy: [{listen: 0, to: %q}]", strings.Replace(upstream.URL, "http", "h2c", 1))
+	r.client.Transport = &http.Transport{Protocols: &h2c}
+	r.send(http.MethodPost, "/", "body").want(t, 200, "HTTP/2.0 for http")
+}
+
+func TestARenewedCertificateIsPickedUpAndABrokenOneIsNot(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "pair.pem")
+	issue(t, file)
+	r := start(t, "proxy: [{listen: 0, to: %q, tls: {cert: %q, key: %[2]q}}]", serve(t, says("ok")).URL, file)
+	r.trust(issue(t, file))
+	await(t, "the new certificate", func() bool { return r.get("/").err == nil })
+	if err := os.Truncate(file, 100); err != nil {
+		t.Fatal(err)
+	}
+	await(t, "a warning", func() bool {
+		r.get("/").want(t, 200, "ok")
+		return strings.Contains(r.log.String(), "keeping the last good certificate")
+	})
+	if n := strings.Count(r.log.String(), "connection failed"); n > 3 {
+		t.Errorf("failed handshakes took %d lines", n)
+	}
+}

@@ -1,0 +1,148 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Failures in a row add up to strikes, by how surely each is the upstream's own.
+const (
+	errorStrikes   = 1 // a 5xx response, which may be one broken route
+	silenceStrikes = 2 // no response, or a broken one
+	absenceStrikes = 5 // no connection
+	mostStrikes    = 5 // sets it aside
+
+	firstRest   = time.Second
+	longestRest = 8 * time.Second
+)
+
+// An upstream is one URL of a listener. It outlives reloads that keep the URL.
+type upstream struct {
+	name  string
+	url   *url.URL
+	links atomic.Pointer[links]
+	load  atomic.Int64 // requests under way
+
+	// These are written under mu, and let a healthy upstream be used without it.
+	strikes atomic.Int32
+	aside   atomic.Bool
+
+	mu    sync.Mutex
+	cause error // of the latest strike
+	rest  time.Duration
+	due   time.Time // of its next trial, while it is aside
+
+	// Only the pool's upkeep uses the rest.
+	addrs       []netip.Addr
+	loggedAside bool
+	loggedAt    time.Time
+}
+
+// strike records a failure. Unless mayRest, it does not set the upstream aside.
+func (u *upstream) strike(strikes int32, cause error, mayRest bool) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.cause = cause
+	u.strikes.Store(min(u.strikes.Load()+strikes, mostStrikes))
+	if mayRest && u.strikes.Load() == mostStrikes && !u.aside.Swap(true) {
+		u.rest, u.due = firstRest, time.Now().Add(firstRest)
+	}
+}
+
+// answered records a response that was no failure.
+func (u *upstream) answered() {
+	if u.strikes.Load() == 0 {
+		return
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.strikes.Store(0)
+	u.aside.Store(false)
+}
+
+// claimTrial reports whether an upstream that is aside has rested for long enough
+// to be given one request. If so, the next trial is further off.
+func (u *upstream) claimTrial() bool {
+	now := time.Now()
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if now.Before(u.due) {
+		return false
+	}
+	u.rest = min(2*u.rest, longestRest)
+	u.due = now.Add(u.rest)
+	return true
+}
+
+func (u *upstream) lastFailure() error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.cause
+}
+
+// aim points req, which must be the attempt's own copy, at the upstream.
+func (u *upstream) aim(req *http.Request) {
+	target, host := *req.URL, req.Host
+	req.URL = &target
+	if u.url.Path == "" {
+		target.Scheme, target.Host = u.url.Scheme, u.url.Host
+		return
+	}
+	(&httputil.ProxyRequest{Out: req}).SetURL(u.url)
+	req.Host = host
+}
+
+func (u *upstream) roundTrip(req *http.Request) (*http.Response, error) {
+	if _, upgrade := req.Header["Upgrade"]; upgrade {
+		return u.links.Load().upgrades.RoundTrip(req)
+	}
+	return u.links.Load().requests.RoundTrip(req)
+}
+
+// links are the connections to one upstream.
+type links struct {
+	requests *http.Transport
+	upgrades *http.Transport // HTTP/2 has no upgrades
+}
+
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+// relink gives the upstream fresh connections. The old ones close as they fall idle.
+func (u *upstream) relink(dial dialFunc, trust *tls.Config) {
+	transport := func(http2 bool) *http.Transport {
+		var protocols http.Protocols
+		h2c := http2 && strings.HasPrefix(strings.ToLower(u.name), "h2c:")
+		protocols.SetHTTP1(!h2c)
+		protocols.SetHTTP2(http2)
+		protocols.SetUnencryptedHTTP2(h2c)
+		return &http.Transport{
+			DialContext:            dial,
+			TLSClientConfig:        trust.Clone(),
+			TLSHandshakeTimeout:    30 * time.Second,
+			Protocols:              &protocols,
+			HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
+			MaxIdleConnsPerHost:    1024,
+			IdleConnTimeout:        90 * time.Second,
+			ExpectContinueTimeout:  time.Second,
+			MaxResponseHeaderBytes: 1 << 20,
+			DisableCompression:     true,
+		}
+	}
+	u.links.Swap(&links{transport(true), transport(false)}).closeIdle()
+}
+
+func (l *links) closeIdle() {
+	if l != nil {
+		l.requests.CloseIdleConnections()
+		l.upgrades.CloseIdleConnections()
+	}
+}
