@@ -20,6 +20,7 @@ import (
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/document"
 	"github.com/seawall-go/seawall/outbound"
+	"github.com/seawall-go/seawall/ratelimit"
 )
 
 const version = 1
@@ -59,21 +60,27 @@ type Problems = document.Problems
 // Parse reads and checks a policy file in YAML or JSON. The name is for messages.
 // It reads no other file and no secret. Its error is [Problems].
 func Parse(name string, data []byte) (*File, error) {
+	written, _, err := parse(name, data)
+	return written, err
+}
+
+func parse(name string, data []byte) (written *File, resolved File, err error) {
 	root, err := document.Parse(name, data)
 	if err != nil {
-		return nil, err
+		return nil, File{}, err
 	}
 	f := new(File)
 	f.reading = root.Decode(f)
 	if f.Version > version { // Whatever else looks wrong may be right in that version.
 		text := fmt.Sprintf("this release reads version %d, not %d; upgrade Seawall, or write version: %[1]d", version, f.Version)
-		return nil, Problems{{Place: f.reading.Locate("Version"), Text: text}}
+		return nil, File{}, Problems{{Place: f.reading.Locate("Version"), Text: text}}
 	}
-	f.reading.Check(f.Resolve())
+	resolved, err = f.Resolve()
+	f.reading.Check(resolved, err)
 	if err := f.reading.Err(); err != nil {
-		return nil, err
+		return nil, File{}, err
 	}
-	return f, nil
+	return f, resolved, nil
 }
 
 // Resolve returns a copy of f with its defaults filled in and each config named,
@@ -90,6 +97,7 @@ func (f File) Resolve() (File, error) {
 		c.Name = name
 		return c.Resolve()
 	})
+	f.checkZeros(&p)
 	behind := f.gatesBefore()
 	f.Outbound = resolveNamed(&p, "Outbound", f.Outbound, func(name string, c outbound.Config) (outbound.Config, error) {
 		if c.Name = name; len(behind[name]) > 0 {
@@ -112,6 +120,35 @@ func (f File) Resolve() (File, error) {
 	p.Nest("Shutdown", err)
 	checkAccepted(&p, f.Accept)
 	return f, p.Err()
+}
+
+// checkZeros objects to zeros that would not mean what they say, and that no default
+// gives away. [document.Reading.Check] finds the rest.
+func (f *File) checkZeros(p *check.Problems) {
+	refuse := func(field, meaning string) {
+		if f.reading.WroteZero(field) {
+			p.Add(field, "zero would not mean none, but %s; leave the key out for that, or give a value above zero", meaning)
+		}
+	}
+	limit := func(field string, c ratelimit.Config) {
+		if c.Algorithm == ratelimit.LeakyBucket {
+			refuse(field+".RateLimit.MaxWait", "any wait that the queue has room for")
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Inbound)) {
+		gate, field := f.Inbound[name], "Inbound["+name+"]"
+		refuse(field+".Shed.Limit", "a limit that the shedder finds")
+		refuse(field+".Shed.MaxWait", "a wait that follows the work")
+		limit(field, gate.RateLimit)
+		for i, r := range gate.Routes {
+			route := fmt.Sprintf("%s.Routes[%d]", field, i)
+			refuse(route+".Timeout", "the gate's timeout")
+			limit(route, r.RateLimit)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Outbound)) {
+		limit("Outbound["+name+"]", f.Outbound[name].RateLimit)
+	}
 }
 
 // gatesBefore returns the gates of each guard's listeners. The gates of f are resolved.

@@ -1,15 +1,18 @@
 package policy
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/check"
+	"github.com/seawall-go/seawall/internal/document"
 )
 
 // A Hook takes part in each reload. It is given the next file, resolved, and may
@@ -29,11 +32,10 @@ func (s *Set) OnReload(h Hook) {
 // the first change. The poller never runs two at once, and nothing else writes the
 // file or the members, so it reads those without the lock.
 func (s *Set) apply(data []byte) error {
-	written, err := Parse(s.path, data)
-	if err != nil {
+	if err := s.checkWhole(data); err != nil {
 		return err
 	}
-	next, err := written.Resolve()
+	written, next, err := parse(s.path, data)
 	if err != nil {
 		return err
 	}
@@ -67,7 +69,7 @@ func (s *Set) apply(data []byte) error {
 	s.gates.checkDropped(&p, gates)
 	s.guards.checkDropped(&p, guards)
 	if len(p) == 0 {
-		s.written, s.file = written, next
+		s.data, s.written, s.file = data, written, next
 		s.gates.replace(gates, s.observers)
 		s.guards.replace(guards, s.observers)
 	}
@@ -84,6 +86,19 @@ func (s *Set) apply(data []byte) error {
 		commit()
 	}
 	return err
+}
+
+// checkWhole refuses the file in force, cut off within a line. A writer that died
+// leaves that behind for good, and "limit: 3" of "limit: 300" is valid.
+func (s *Set) checkWhole(data []byte) error {
+	rest, isPrefix := bytes.CutPrefix(s.data, data)
+	rest, _, endsLine := bytes.Cut(rest, []byte("\n"))
+	last := data[bytes.LastIndexByte(data, '\n')+1:]
+	if !isPrefix || !endsLine || len(last) == 0 || len(bytes.TrimSpace(rest)) == 0 {
+		return nil
+	}
+	place := document.Place{File: s.path, Line: bytes.Count(data, []byte("\n")) + 1, Column: utf8.RuneCount(last) + 1}
+	return Problems{{Place: place, Text: "the file looks cut off here; write it again or, if it is whole, end it with a new line"}}
 }
 
 // checkRestart objects to changes in what a process opens once.

@@ -21,6 +21,8 @@ type Set struct {
 	path   string
 	poller *constantwork.Poller
 
+	data []byte // of the file in force; only a reload uses it
+
 	mu        sync.Mutex
 	written   *File // as parsed
 	file      File  // resolved

@@ -155,30 +155,36 @@ func attemptExceedsTotal(s *subject) (field, text string) {
 	if t.Attempt <= t.Total {
 		return "", ""
 	}
-	return "Timeout.Attempt", fmt.Sprintf("%v is more than the total of %v, which ends the call first; write attempt: %v, or raise the total",
-		t.Attempt, t.Total, s.fittingAttempt())
+	return "Timeout.Attempt", fmt.Sprintf("%v is more than the total of %v, which ends the call first; write %s", t.Attempt, t.Total, s.roomier())
 }
 
+// noRoomForRetry wants a retry to have at least half the time of the first attempt.
 func noRoomForRetry(s *subject) (field, text string) {
-	t := s.Timeout
-	field = "Timeout.Attempt"
-	if s.written.Timeout.Attempt == 0 {
-		field = "Timeout.Total"
-	}
-	// The proxy repeats nothing that timed out, and an adaptive timeout is mostly shorter.
-	if !s.retries() || s.proxied || t.Adaptive || s.written.Timeout.Total == 0 || t.Attempt > t.Total || t.Total-t.Attempt > s.Retry.Base {
+	t, set := s.Timeout, s.written.Timeout
+	// An adaptive timeout is mostly shorter, and the proxy's attempts are meant to take all the time there is.
+	if !s.retries() || t.Adaptive || s.proxied && set.Attempt == 0 || set.Total == 0 || t.Attempt > t.Total {
 		return "", ""
 	}
-	return field, fmt.Sprintf("an attempt may take %v of the total of %v, so one that times out leaves no room to back off and retry; write attempt: %v, raise the total, or write retry: off",
-		t.Attempt, t.Total, s.fittingAttempt())
+	if t.Total-t.Attempt-s.Retry.Base >= t.Attempt/2 {
+		return "", ""
+	}
+	if field = "Timeout.Attempt"; set.Attempt == 0 {
+		field = "Timeout.Total"
+	}
+	return field, fmt.Sprintf("an attempt may take %v of the total of %v, so one that times out leaves no room for a retry; write %s", t.Attempt, t.Total, s.roomier())
 }
 
-// fittingAttempt is an attempt timeout that leaves room for a retry, if there may be one.
-func (s *subject) fittingAttempt() time.Duration {
+// roomier gives settings in which the attempts fit in the total.
+func (s *subject) roomier() string {
+	t, base := s.Timeout, s.Retry.Base
 	if !s.retries() {
-		return s.Timeout.Total
+		return fmt.Sprintf("attempt: %v, or total: %v", t.Total, t.Attempt)
 	}
-	return max((s.Timeout.Total * 2 / 5).Truncate(time.Millisecond), 1)
+	total := time.Duration(env.Instant(t.Attempt).Add(t.Attempt).Add(base))
+	if attempt := ((t.Total - base) / 2).Truncate(time.Millisecond); attempt > 0 {
+		return fmt.Sprintf("attempt: %v, or raise the total to %v", attempt, total)
+	}
+	return fmt.Sprintf("retry: off, or shorten its base of %v", base)
 }
 
 // outlastsGate passes over limits that are unset, which the gate's deadline cuts as it should.
@@ -190,7 +196,7 @@ func outlastsGate(s *subject) (field, text string) {
 	if s.gate.longest == 0 || limit <= s.gate.longest {
 		return "", ""
 	}
-	return "Timeout." + field, fmt.Sprintf("a call may take %v, but %s ends a request after %v, so the limit is never reached and no time is left to fall back; write %s: %v or less, or raise the gate's timeout",
+	return "Timeout." + field, fmt.Sprintf("a call may take %v, but %s ends a request after %v, so the request dies first, with no time left to fall back; write %s: %v or less, or raise the gate's timeout",
 		limit, s.gate.name, s.gate.longest, strings.ToLower(field), s.gate.longest)
 }
 
@@ -199,7 +205,7 @@ func shortWindow(s *subject) (field, text string) {
 	if s.Breaker.Off || s.Breaker.Window > attempt {
 		return "", ""
 	}
-	return "Breaker.Window", fmt.Sprintf("%v is no longer than the attempt timeout of %v, so the window passes before the calls that hang in it have failed; write window: %v, or leave it out",
+	return "Breaker.Window", fmt.Sprintf("%v is no longer than the attempt timeout of %v, so a caller's last timeout is forgotten before its next one, and too few count to open the breaker; write window: %v, or leave it out",
 		s.Breaker.Window, attempt, env.Scale(attempt, 2))
 }
 

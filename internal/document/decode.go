@@ -121,21 +121,20 @@ func (r *Reading) fields(n *yaml.Node, v reflect.Value, p path, l *layout) {
 			}
 			continue
 		}
-		child := p.child(f)
-		r.value(e.value, v.FieldByIndex(f.Index), child, e.key)
-		if f.nonzero && r.spots[child.field].zero {
-			r.refuse(target(e.value), child, "zero would not mean none, but that Seawall chooses; leave the key out for that, or give a value above zero")
-		}
+		r.value(e.value, v.FieldByIndex(f.Index), p.child(f), e.key)
 	}
 }
 
 func (r *Reading) unknown(key *yaml.Node, p path, l *layout) {
 	name, _, glued := strings.Cut(key.Value, ":")
+	if first, _, spaced := strings.Cut(name, " "); spaced && l.find(first) != nil {
+		name, glued = first, true // The rest is a value, and may be a secret.
+	}
 	mend := "the keys here are " + strings.Join(l.keys, ", ")
 	near := Nearest(name, l.keys)
 	switch home := l.home(name); {
 	case glued:
-		mend = "put a space after the colon"
+		mend = "it has run into its value, so put a colon and a space between them"
 	case decimal.MatchString(strings.TrimRight(name, "smh%/")):
 		mend = "a comma ends a value, so write numbers as 1000 or 0.5"
 	case home != "" && (near == "" || distance(name, near) > 1):

@@ -17,10 +17,8 @@
 // field, or makes a pointer to a struct without one nil. The top level may also
 // hold $schema, and keys that begin with x-, as a home for anchors.
 //
-// The tag `file:"KEY,OPTION"` renames a field, or hides it if KEY is "-". The options:
-//
-//	short    a lone value in place of the struct fills this field
-//	nonzero  zero means "automatic" in Go, so a file may not write it
+// The tag `file:"KEY"` renames a field, and `file:"-"` hides it. A lone value in
+// place of a struct fills its field that is tagged `file:",short"`.
 package document
 
 import (
@@ -68,7 +66,17 @@ func Parse(file string, data []byte) (Node, error) {
 	if len(data) > MaxBytes {
 		return fail(1, 1, "the file is larger than the limit of %d MiB; split it, or share settings with anchors", MaxBytes>>20)
 	}
-	loader, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthFunc(checkDepth))))
+	// The parser builds the whole tree before it can be measured, so the marks that
+	// begin values are counted first.
+	marks := 0
+	for _, mark := range []string{"\n", ",", "[", "{", "- "} {
+		marks += bytes.Count(data, []byte(mark))
+	}
+	if marks > maxValues {
+		return fail(1, 1, "the file passes the limit of %d lines, keys and values; split it", maxValues)
+	}
+	text, isJSON := fromJSON(data)
+	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthFunc(checkDepth))))
 	if err != nil {
 		return fail(1, 1, "%v", err)
 	}
@@ -89,7 +97,9 @@ func Parse(file string, data []byte) (Node, error) {
 		case root != nil:
 			return fail(document.Line, document.Column, "a second document begins here; remove the ---, or give it a file of its own")
 		default:
-			root = document.Content[0]
+			if root = document.Content[0]; isJSON {
+				unprefix(root)
+			}
 		}
 	}
 }
@@ -167,7 +177,7 @@ func entries(n *yaml.Node, complain func(key *yaml.Node, format string, args ...
 			complain(key, "the key is longer than the limit of %d bytes; shorten it", maxKey)
 		case repeated:
 			complain(key, "the key is repeated from line %d; keep one of them", line)
-		case key.Value != "<<":
+		case key.Value != "<<" || key.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0:
 			list = append(list, entry{key, value})
 		case target(value).Kind == yaml.SequenceNode:
 			merged = target(value).Content

@@ -92,6 +92,10 @@ func (r *Reading) checkZeros(v reflect.Value, p path) {
 	}
 }
 
+// WroteZero reports whether the file gave the number zero at a Go path. It is for
+// fields that stay zero when resolved, although zero does not mean none.
+func (r *Reading) WroteZero(field string) bool { return r != nil && r.spots[field].zero }
+
 func sortedKeys(m reflect.Value) []reflect.Value {
 	return slices.SortedFunc(m.Seq(), func(a, b reflect.Value) int { return cmp.Compare(a.String(), b.String()) })
 }

@@ -2,13 +2,48 @@ package document
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 )
+
+// Matching an escaped backslash keeps what follows it from being read as an escape.
+var onlyJSON = regexp.MustCompile(`\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|[\x7f-\x9f\x{2028}\x{2029}\x{fffe}\x{ffff}]`)
+
+// jsonPrefix tells the parser that the document is no key, which saves it from
+// holding every token until the closing brace.
+const jsonPrefix = "--- "
+
+// fromJSON returns JSON behind jsonPrefix, with the few characters that YAML writes
+// otherwise escaped. Anything else is returned as it is.
+func fromJSON(data []byte) (_ []byte, isJSON bool) {
+	text := bytes.TrimPrefix(data, []byte("\ufeff"))
+	if !json.Valid(text) {
+		return data, false
+	}
+	return onlyJSON.ReplaceAllFunc(append([]byte(jsonPrefix), text...), func(match []byte) []byte {
+		var text string
+		if json.Unmarshal(fmt.Appendf(nil, `"%s"`, match), &text) != nil || text == `\` {
+			return match
+		}
+		return fmt.Appendf(nil, `\U%08X`, []rune(text)[0])
+	}), true
+}
+
+// unprefix takes jsonPrefix out of the columns of the first line.
+func unprefix(n *yaml.Node) {
+	if n.Line == 1 {
+		n.Column -= len(jsonPrefix)
+		for _, child := range n.Content {
+			unprefix(child)
+		}
+	}
+}
 
 // mends are the usual causes behind the parser's messages. The first that fits is given.
 var mends = []struct{ message, mend string }{
