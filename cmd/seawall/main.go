@@ -14,6 +14,7 @@ import (
 
 type commands struct {
 	Proxy proxyCommand `cmd:"" help:"Protect any HTTP service."`
+	Check checkCommand `cmd:"" help:"Validate and lint a policy file."`
 }
 
 // errVerdict is returned by a command that ran, and has printed a verdict of no.

@@ -1,0 +1,138 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/policy"
+)
+
+type checkCommand struct {
+	Files     []string `arg:"" optional:"" name:"file" help:"Policy files, in YAML or JSON."`
+	Strict    bool     `help:"Exit with 1 for warnings too."`
+	Effective bool     `help:"Print the settings with their defaults filled in."`
+	JSON      bool     `help:"Print a JSON object for each file."`
+	Schema    bool     `help:"Print the JSON Schema of a policy file, for editors."`
+}
+
+// A checkReport is the verdict on one file.
+type checkReport struct {
+	File      string           `json:"file"`
+	Valid     bool             `json:"valid"`
+	Errors    policy.Problems  `json:"errors"`
+	Warnings  []policy.Warning `json:"warnings"`
+	Effective any              `json:"effective,omitempty"`
+}
+
+func (c *checkCommand) Run() error {
+	switch {
+	case c.Schema && len(c.Files) > 0:
+		return errors.New("--schema is the same for every file; name none")
+	case c.Schema:
+		return printSchema()
+	case len(c.Files) == 0:
+		return errors.New("name the file to check, as in: seawall check seawall.yaml")
+	case len(c.Files) > 1 && c.Effective && !c.JSON:
+		return errors.New("--effective prints one file; name one, or add --json")
+	}
+	var verdict error
+	for _, path := range c.Files {
+		report, err := checkFile(path)
+		if err == nil {
+			err = c.print(report)
+		}
+		if err != nil {
+			return err
+		}
+		if !report.Valid || c.Strict && len(report.Warnings) > 0 {
+			verdict = errVerdict
+		}
+	}
+	return verdict
+}
+
+func checkFile(path string) (checkReport, error) {
+	report := checkReport{File: path, Errors: policy.Problems{}, Warnings: []policy.Warning{}}
+	data, err := document.ReadFile(path)
+	if err != nil {
+		return report, err
+	}
+	effective, warnings, err := checkPolicy(path, data)
+	if problems, ok := errors.AsType[policy.Problems](err); ok {
+		report.Errors = problems
+		return report, nil
+	}
+	report.Valid, report.Effective, report.Warnings = true, effective, append(report.Warnings, warnings...)
+	return report, err
+}
+
+// checkPolicy returns the effective settings of a policy file, and its warnings.
+func checkPolicy(path string, data []byte) (any, []policy.Warning, error) {
+	file, err := policy.Parse(path, data)
+	if err != nil {
+		return nil, nil, err
+	}
+	effective, err := file.Resolve()
+	// A limit with no rate does nothing, and its other defaults would only mislead.
+	for name, gate := range effective.Inbound {
+		gate.RateLimit.Off = gate.RateLimit.Off || gate.RateLimit.Rate.Count == 0
+		effective.Inbound[name] = gate
+	}
+	for name, guard := range effective.Outbound {
+		guard.RateLimit.Off = guard.RateLimit.Off || guard.RateLimit.Rate.Count == 0
+		effective.Outbound[name] = guard
+	}
+	return effective, file.Warnings(), err
+}
+
+func (c *checkCommand) print(report checkReport) (err error) {
+	if !c.Effective {
+		report.Effective = nil
+	}
+	switch {
+	case c.JSON:
+		if report.Effective != nil {
+			if report.Effective, err = document.Plain(report.Effective); err != nil {
+				return err
+			}
+		}
+		return json.NewEncoder(os.Stdout).Encode(report)
+	case report.Effective != nil:
+		text, err := document.Marshal(report.Effective)
+		if err != nil {
+			return err
+		}
+		report.printFindings(os.Stderr) // Standard output is a file that reads back.
+		_, err = os.Stdout.Write(text)
+		return err
+	}
+	report.printFindings(os.Stdout)
+	summary := "ok"
+	if n := len(report.Errors); n > 0 {
+		summary = countOf(n, "error")
+	} else if n := len(report.Warnings); n > 0 {
+		summary = countOf(n, "warning")
+	}
+	_, err = fmt.Printf("%s: %s\n", report.File, summary)
+	return err
+}
+
+func (r checkReport) printFindings(w io.Writer) {
+	for _, problem := range r.Errors {
+		fmt.Fprintln(w, problem)
+	}
+	for _, warning := range r.Warnings {
+		fmt.Fprintln(w, warning)
+	}
+}
+
+func countOf(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

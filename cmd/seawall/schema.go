@@ -1,0 +1,30 @@
+package main
+
+import (
+	_ "embed"
+	"encoding/json"
+	"os"
+	"reflect"
+
+	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/policy"
+)
+
+// The schema's keys come from the types themselves. Only its descriptions and
+// choices are generated.
+//
+//go:generate go run ../../internal/document/notes schema_notes.json
+//go:embed schema_notes.json
+var schemaNotes []byte
+
+func printSchema() error {
+	var notes map[string]document.Notes
+	if err := json.Unmarshal(schemaNotes, &notes); err != nil {
+		return err
+	}
+	schema := document.Schema(reflect.TypeFor[policy.File](), func(t reflect.Type) document.Notes { return notes[t.String()] })
+	schema.Title = "Seawall policy file"
+	out := json.NewEncoder(os.Stdout)
+	out.SetIndent("", "  ")
+	return out.Encode(schema)
+}
