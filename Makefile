@@ -1,6 +1,8 @@
 # The linter and the peers live in modules of their own, so that users inherit neither.
 LINT := go tool -modfile=$(CURDIR)/tools/go.mod golangci-lint
 MODULES := . bench
+# Property tests try the same cases on every run, unless asked for others.
+export RAPID_SEED ?= 1
 
 .PHONY: test lint bench
 
@@ -12,3 +14,8 @@ lint:
 
 bench:
 	go run -C bench ./core
+	go run -C bench ./policy
+	go run -C bench ./store
+	@missing=$$(for tool in wrk nginx caddy; do PATH=$$PATH:/usr/sbin command -v $$tool >/dev/null || echo $$tool; done); \
+	if [ -n "$$missing" ]; then sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y $$missing; fi
+	go run -C bench ./proxy

@@ -116,6 +116,7 @@ func (f File) Resolve() (File, error) {
 	}
 	f.Admin, err = f.Admin.Resolve()
 	p.Nest("Admin", err)
+	checkAddressesDiffer(&p, f.Proxy, f.Admin)
 	f.Shutdown, err = f.Shutdown.Resolve()
 	p.Nest("Shutdown", err)
 	checkAccepted(&p, f.Accept)

@@ -172,6 +172,22 @@ func resolveAddress(p *check.Problems, address string) string {
 	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
 }
 
+// checkAddressesDiffer takes resolved settings. Port 0 is a free one each time.
+func checkAddressesDiffer(p *check.Problems, listeners []Listener, admin Admin) {
+	owners := map[string]int{}
+	claim := func(field, address string, i int) {
+		if owner, taken := owners[address]; taken {
+			p.Add(field+".Listen", "%s is taken by proxy[%d]; choose another port", address, owner)
+		} else if address != "" && !strings.HasSuffix(address, ":0") {
+			owners[address] = i
+		}
+	}
+	for i, l := range listeners {
+		claim(fmt.Sprintf("Proxy[%d]", i), l.Listen, i)
+	}
+	claim("Admin", admin.Listen, 0)
+}
+
 func resolveUpstreams(p *check.Problems, to []string) []string {
 	if len(to) == 0 || len(to) > mostUpstreams {
 		p.Add("To", "there are %d upstreams; list from 1 to %d, such as http://127.0.0.1:9000", len(to), mostUpstreams)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime"
 	"strings"
 
 	"github.com/seawall-go/seawall/inbound"
@@ -32,6 +33,10 @@ func (c *proxyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	// The collector runs whenever the heap doubles, and a proxy's is so small that
+	// this would be dozens of times a second. These bytes are never touched, and
+	// unlike a higher GOGC they add no more to a large heap than to a small one.
+	defer runtime.KeepAlive(make([]byte, 12<<20))
 	return p.Run(ctx)
 }
 

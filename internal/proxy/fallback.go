@@ -57,7 +57,7 @@ type standIn struct {
 	config    *policy.Fallback
 	shelf     *shelf
 	remembers bool
-	key       digest
+	key       fingerprint
 
 	begun, replaced bool
 	copy            *keptResponse // while it is still fit to keep

@@ -1,8 +1,6 @@
 package proxy
 
 import (
-	"crypto/sha256"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -11,10 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/digest"
 	"github.com/seawall-go/seawall/internal/lru"
 )
 
-type digest = [sha256.Size]byte
+type fingerprint = [digest.Size]byte
 
 // shareable reports whether the response to r could be one for anybody.
 func shareable(r *http.Request) bool {
@@ -38,20 +37,20 @@ var impersonal = []string{
 
 // keyOf covers the URL and every header that is not known to be impersonal, since
 // any other, such as X-Api-Key, may name a user.
-func keyOf(r *http.Request, ignored []string) digest {
+func keyOf(r *http.Request, ignored []string) fingerprint {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Header)), func(name string) bool {
 		return slices.ContainsFunc(impersonal, func(prefix string) bool { return hasPrefix(name, prefix) }) ||
 			slices.ContainsFunc(ignored, func(other string) bool { return strings.EqualFold(name, other) })
 	})
-	return digestOf(r, names)
+	return fingerprintOf(r, names)
 }
 
-func digestOf(r *http.Request, headers []string) digest {
-	text := fmt.Appendf(nil, "%q %q", r.Host, r.RequestURI)
+func fingerprintOf(r *http.Request, headers []string) fingerprint {
+	parts := []string{r.Host, r.RequestURI}
 	for _, name := range headers {
-		text = fmt.Appendf(text, " %q %q", name, r.Header.Values(name))
+		parts = append(parts, name, strings.Join(r.Header.Values(name), "\n"))
 	}
-	return sha256.Sum256(text)
+	return digest.Sum(parts...)
 }
 
 // list returns the members of a header that is a list.
@@ -81,7 +80,7 @@ type keptResponse struct {
 	age    time.Duration // when it was stored
 	life   time.Duration
 	vary   []string
-	varied digest // the request's values of vary
+	varied fingerprint // the request's values of vary
 }
 
 // keep begins the copy of a 200 response, or returns nil if it may not serve again.
@@ -96,7 +95,7 @@ func keep(r *http.Request, h http.Header, life time.Duration) *keptResponse {
 		slices.Contains(vary, "*") || slices.ContainsFunc(vary, namesClient) {
 		return nil
 	}
-	k := &keptResponse{header: h.Clone(), stored: time.Now(), age: seconds(h.Get("Age")), life: life, vary: vary, varied: digestOf(r, vary)}
+	k := &keptResponse{header: h.Clone(), stored: time.Now(), age: seconds(h.Get("Age")), life: life, vary: vary, varied: fingerprintOf(r, vary)}
 	if allowed, ok := control["stale-if-error"]; ok {
 		k.life = min(life, seconds(control["max-age"])+seconds(allowed)-k.age)
 	}
@@ -121,7 +120,7 @@ type shelf struct {
 	mu            sync.Mutex
 	room          int
 	used, copying int
-	responses     lru.Map[digest, *keptResponse]
+	responses     lru.Map[fingerprint, *keptResponse]
 }
 
 func (s *shelf) size() int {
@@ -157,7 +156,7 @@ func (s *shelf) endCopy(k *keptResponse) {
 	s.copying -= len(k.body)
 }
 
-func (s *shelf) put(key digest, k *keptResponse) {
+func (s *shelf) put(key fingerprint, k *keptResponse) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.drop(key)
@@ -167,23 +166,23 @@ func (s *shelf) put(key digest, k *keptResponse) {
 }
 
 // get returns the response under key, if it suits r and is no older than life.
-func (s *shelf) get(key digest, r *http.Request, life time.Duration) *keptResponse {
+func (s *shelf) get(key fingerprint, r *http.Request, life time.Duration) *keptResponse {
 	s.mu.Lock()
 	k, ok := s.responses.Get(key)
 	s.mu.Unlock()
-	if !ok || time.Since(k.stored) > min(life, k.life) || digestOf(r, k.vary) != k.varied {
+	if !ok || time.Since(k.stored) > min(life, k.life) || fingerprintOf(r, k.vary) != k.varied {
 		return nil
 	}
 	return k
 }
 
-func (s *shelf) remove(key digest) {
+func (s *shelf) remove(key fingerprint) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.drop(key)
 }
 
-func (s *shelf) drop(key digest) {
+func (s *shelf) drop(key fingerprint) {
 	if k, ok := s.responses.Get(key); ok {
 		s.used -= k.size()
 		s.responses.Delete(key)
