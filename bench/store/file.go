@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/seawall-go/seawall/internal/digest"
+	"github.com/seawall-go/seawall/store/bolt"
+)
+
+// onFile holds the contest on the disk that dir is on.
+func onFile(dir string, hold func(contest) error) error {
+	s, err := bolt.Open(filepath.Join(dir, "seawall.db"))
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	plain, err := bbolt.Open(filepath.Join(dir, "plain.db"), 0o600, nil)
+	if err != nil {
+		return err
+	}
+	defer plain.Close()
+
+	value := make([]byte, 200)
+	key := func(n int64) string { return digest.Key("bench", strconv.FormatInt(n, 10)) }
+	return hold(contest{"durable write to a file", "bbolt, a sync a write", "none",
+		func(n int64) error {
+			_, err := s.Swap(context.Background(), key(n), nil, value, time.Hour)
+			return err
+		},
+		func(n int64) error {
+			return plain.Update(func(tx *bbolt.Tx) error {
+				bucket, err := tx.CreateBucketIfNotExists([]byte("records"))
+				if err != nil {
+					return err
+				}
+				return bucket.Put([]byte(key(n)), value)
+			})
+		},
+	})
+}
