@@ -93,25 +93,7 @@ func (s *Shedder) TryAcquire(ctx context.Context, r Request) (Permit, error) {
 }
 
 func (s *Shedder) acquire(ctx context.Context, r Request, mayWait bool) (Permit, error) {
-	now := s.env.Recent()
-	s.mu.Lock()
-	var err error
-	granted := s.inFlight < s.limit()
-	if granted {
-		s.inFlight++
-	} else if mayWait {
-		granted, err = s.wait(ctx, r, now)
-		now = s.env.Recent()
-	}
-	was := s.shedding
-	if !granted && err == nil {
-		s.shedding, s.refused = true, now
-		err = &seawall.Rejection{Reason: seawall.ErrOverloaded, RetryAfter: time.Second}
-	} else if now.Sub(s.refused) > 5*time.Second {
-		s.shedding = false
-	}
-	is := s.shedding
-	s.mu.Unlock()
+	now, granted, was, is, err := s.admit(ctx, r, mayWait)
 	if is != was {
 		s.announce(ctx, is, granted)
 	}
@@ -119,6 +101,28 @@ func (s *Shedder) acquire(ctx context.Context, r Request, mayWait bool) (Permit,
 		return Permit{}, err
 	}
 	return Permit{from: s, began: now}, nil
+}
+
+// admit also returns whether it was shedding before, and is now.
+func (s *Shedder) admit(ctx context.Context, r Request, mayWait bool) (now env.Instant, granted, was, is bool, err error) {
+	now = s.env.Recent()
+	s.mu.Lock()
+	defer s.mu.Unlock() // A World that closes ends a waiter inside the wait.
+	granted = s.inFlight < s.limit()
+	if granted {
+		s.inFlight++
+	} else if mayWait {
+		granted, err = s.wait(ctx, r, now)
+		now = s.env.Recent()
+	}
+	was = s.shedding
+	if !granted && err == nil {
+		s.shedding, s.refused = true, now
+		err = &seawall.Rejection{Reason: seawall.ErrOverloaded, RetryAfter: time.Second}
+	} else if now.Sub(s.refused) > 5*time.Second {
+		s.shedding = false
+	}
+	return now, granted, was, s.shedding, err
 }
 
 // announce tells the observers, and gives back the caller's slot if one panics.
