@@ -82,7 +82,7 @@ func (p *Problems) Ratio(field string, r, byDefault, most float64) float64 {
 	switch {
 	case r > 0 && r <= most:
 		return r
-	case r > most && r <= 100*most:
+	case r > 2*most && r <= 100*most: // A little too much is likelier 150% than 1.5%.
 		p.Add(field, "%v is more than %v; for %v%% write %v", r, most, r, r/100)
 	case r != 0:
 		p.Add(field, "%v is out of range; give a fraction from 0 to %v", r, most)
