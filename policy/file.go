@@ -23,7 +23,10 @@ import (
 	"github.com/seawall-go/seawall/ratelimit"
 )
 
-const version = 1
+const (
+	version   = 1
+	mostNames = 100_000 // in a section
+)
 
 // A File is a policy file. As [Parse] returns it, what the file leaves unset is zero.
 type File struct {
@@ -166,6 +169,10 @@ func (f *File) gatesBefore() map[string][]inbound.Config {
 }
 
 func resolveNamed[C any](p *check.Problems, section string, configs map[string]C, resolve func(string, C) (C, error)) map[string]C {
+	if len(configs) > mostNames {
+		p.Add(section, "%d names are too many; the most is %d", len(configs), mostNames)
+		return configs
+	}
 	configs = maps.Clone(configs)
 	for _, name := range slices.Sorted(maps.Keys(configs)) {
 		field := section + "[" + name + "]"
@@ -188,7 +195,7 @@ func checkReference[C any](p *check.Problems, field, section, name string, confi
 // lacks says that a section has no such name, and what to do.
 func lacks[C any](section, name string, configs map[string]C) string {
 	text := fmt.Sprintf("%s has no %q; ", section, name)
-	const mostCompared = 1000 // Many wrong names among many must not take quadratic time.
+	const mostCompared = 200 // Many wrong names among many must not take quadratic time.
 	if len(configs) <= mostCompared {
 		if near := document.Nearest(name, slices.Sorted(maps.Keys(configs))); near != "" {
 			return text + "did you mean " + near + "?"

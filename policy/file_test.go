@@ -154,3 +154,13 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 		}
 	}
 }
+
+func TestASectionHasALimitOfNames(t *testing.T) {
+	f := policy.File{Outbound: map[string]outbound.Config{}}
+	for i := range 100_001 {
+		f.Outbound[fmt.Sprint(i)] = outbound.Config{}
+	}
+	if _, err := f.Resolve(); err == nil || !strings.Contains(err.Error(), "the most is 100000") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/check"
@@ -93,12 +92,10 @@ func (s *Set) apply(data []byte) error {
 func (s *Set) checkWhole(data []byte) error {
 	rest, isPrefix := bytes.CutPrefix(s.data, data)
 	rest, _, endsLine := bytes.Cut(rest, []byte("\n"))
-	last := data[bytes.LastIndexByte(data, '\n')+1:]
-	if !isPrefix || !endsLine || len(last) == 0 || len(bytes.TrimSpace(rest)) == 0 {
+	if !isPrefix || !endsLine || len(data) == 0 || data[len(data)-1] == '\n' || len(bytes.TrimSpace(rest)) == 0 {
 		return nil
 	}
-	place := document.Place{File: s.path, Line: bytes.Count(data, []byte("\n")) + 1, Column: utf8.RuneCount(last) + 1}
-	return Problems{{Place: place, Text: "the file looks cut off here; write it again or, if it is whole, end it with a new line"}}
+	return Problems{{Place: document.PlaceAfter(s.path, data), Text: "the file looks cut off here; write it again or, if it is whole, end it with a new line"}}
 }
 
 // checkRestart objects to changes in what a process opens once.

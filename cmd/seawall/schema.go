@@ -6,6 +6,8 @@ import (
 	"os"
 	"reflect"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"github.com/seawall-go/seawall/internal/document"
 	"github.com/seawall-go/seawall/policy"
 )
@@ -17,13 +19,21 @@ import (
 //go:embed schema_notes.json
 var schemaNotes []byte
 
-func printSchema() error {
+func policySchema() (*jsonschema.Schema, error) {
 	var notes map[string]document.Notes
 	if err := json.Unmarshal(schemaNotes, &notes); err != nil {
-		return err
+		return nil, err
 	}
 	schema := document.Schema(reflect.TypeFor[policy.File](), func(t reflect.Type) document.Notes { return notes[t.String()] })
 	schema.Title = "Seawall policy file"
+	return schema, nil
+}
+
+func printSchema() error {
+	schema, err := policySchema()
+	if err != nil {
+		return err
+	}
 	out := json.NewEncoder(os.Stdout)
 	out.SetIndent("", "  ")
 	return out.Encode(schema)

@@ -69,7 +69,7 @@ func Parse(file string, data []byte) (Node, error) {
 	// The parser builds the whole tree before it can be measured, so the marks that
 	// begin values are counted first.
 	marks := 0
-	for _, mark := range []string{"\n", ",", "[", "{", "- "} {
+	for _, mark := range []string{"\n", ":", ",", "[", "{", "- "} {
 		marks += bytes.Count(data, []byte(mark))
 	}
 	if marks > maxValues {
@@ -140,7 +140,7 @@ func (m *meter) measure(n *yaml.Node, depth int) (*yaml.Node, error) {
 	case depth > maxDepth:
 		return n, errDeep
 	case m.values > maxValues || m.bytes > MaxBytes:
-		return n, fmt.Errorf("with its aliases expanded, the file passes the limit of %d keys and values or %d MiB; split it", maxValues, MaxBytes>>20)
+		return n, fmt.Errorf("with any aliases expanded, the file passes the limit of %d keys and values or %d MiB; split it", maxValues, MaxBytes>>20)
 	}
 	for _, child := range n.Content {
 		if at, err := m.measure(child, depth+1); err != nil {

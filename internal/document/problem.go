@@ -40,8 +40,13 @@ type Problem struct {
 func (p Problem) String() string { return p.Place.String() + ": " + p.Text }
 
 func newProblem(at Place, format string, args ...any) Problem {
+	const mostAtEnd = 400
 	at.Key = printable(at.Key)
-	return Problem{at, printable(fmt.Sprintf(format, args...))}
+	text := printable(fmt.Sprintf(format, args...))
+	if len(text) > 2*mostAtEnd { // It quotes a huge value, and the mend comes last.
+		text = strings.ToValidUTF8(text[:mostAtEnd]+"..."+text[len(text)-mostAtEnd:], "")
+	}
+	return Problem{at, text}
 }
 
 // Problems is the error of a wrong file, in the order of its lines.

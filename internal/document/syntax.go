@@ -50,7 +50,7 @@ var mends = []struct{ message, mend string }{
 	{"UTF-", "save the file as UTF-8"},
 	{"control characters", "remove it, or save the file as UTF-8"},
 	{"tab character", "indent with spaces"},
-	{"cannot start any token", "indent with spaces, not tabs, and quote a value that begins with @, % or `"},
+	{"cannot start any token", "quote a value that begins with @, % or `"},
 	{"mapping values are not allowed", "check the indentation and the colon of the line above, and quote a value that holds a colon and a space"},
 	{"expected ':'", "write a colon and a space after the key"},
 	{"expected ','", "close the bracket or add the comma, and quote a value that holds brackets, as in \"${NAME}\" or \"/users/{id}\""},
@@ -58,6 +58,23 @@ var mends = []struct{ message, mend string }{
 	{"expected '-'", "line the item up with the others of its list"},
 	{"end of stream", "close the quote"},
 	{"unknown anchor", "define it with & above this line, or quote a value that begins with *"},
+}
+
+// strays come with text that was pasted. The parser stumbles only later, or over
+// something else. The first group of each pattern is the place.
+var strays = []struct {
+	pattern *regexp.Regexp
+	text    string
+}{
+	{regexp.MustCompile("(?m)^(```)"), "this is a code fence from Markdown; remove it"},
+	{regexp.MustCompile(`(?m)^[ \t]*(//)`), "// begins no comment; write #"},
+	{regexp.MustCompile(`(?m)^ *(?:[\w"-]+:|-)?(\x{a0})`), "this is a no-break space; write a plain one"},
+}
+
+// PlaceAfter returns the place at which the text before ends.
+func PlaceAfter(file string, before []byte) Place {
+	line := before[bytes.LastIndexByte(before, '\n')+1:]
+	return Place{File: file, Line: bytes.Count(before, []byte("\n")) + 1, Column: utf8.RuneCount(line) + 1}
 }
 
 // syntaxProblem rewords an error of the parser.
@@ -70,12 +87,21 @@ func syntaxProblem(file string, data []byte, err error) Problem {
 	if cause.Mark.Line > 0 {
 		place.Line, place.Column = cause.Mark.Line, max(cause.Mark.Column, 1)
 	} else if cause.Stage == yaml.ReaderStage { // It knows only the offset.
-		before := data[:min(cause.Mark.Index, len(data))]
-		place.Line += bytes.Count(before, []byte("\n"))
-		place.Column += utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+		place = PlaceAfter(file, data[:min(cause.Mark.Index, len(data))])
 	}
 	if strings.Contains(cause.Message, errDeep.Error()) {
 		return newProblem(place, "%v", errDeep)
+	}
+	const invalid = "this is not valid YAML or JSON: %s"
+	for _, stray := range strays {
+		if at := stray.pattern.FindSubmatchIndex(data); at != nil && PlaceAfter(file, data[:at[2]]).Line <= place.Line {
+			return newProblem(PlaceAfter(file, data[:at[2]]), invalid, stray.text)
+		}
+	}
+	if lines := bytes.SplitN(data, []byte("\n"), place.Line+1); len(lines) >= place.Line && strings.Contains(cause.Message, "cannot start") {
+		if line := lines[place.Line-1]; place.Column <= len(line) && line[place.Column-1] == '\t' {
+			return newProblem(place, invalid, "a tab indents this line; indent with spaces")
+		}
 	}
 	text := clip(cause.Message)
 	if strings.Contains(text, "unknown anchor") { // Its name may be an unquoted secret.
@@ -90,5 +116,5 @@ func syntaxProblem(file string, data []byte, err error) Problem {
 			break
 		}
 	}
-	return newProblem(place, "this is not valid YAML or JSON: %s", text)
+	return newProblem(place, invalid, text)
 }
