@@ -57,7 +57,11 @@ func (a *attempt) IsStream() bool { return a.stream }
 
 // BecomeStream implements [deadline.Work]. It may run beside done.
 func (a *attempt) BecomeStream() error {
-	if err := a.tradeSlot(); err != nil {
+	answered, err := a.tradeSlot()
+	if answered != seawall.Failure { // as keep would have, had it been a stream then
+		a.probe.Done(answered)
+	}
+	if err != nil {
 		if err = a.refused(err); err != nil {
 			return err
 		}
@@ -66,17 +70,18 @@ func (a *attempt) BecomeStream() error {
 	return nil
 }
 
-func (a *attempt) tradeSlot() (err error) {
+// tradeSlot returns the outcome of an attempt that has been kept, and otherwise Failure.
+func (a *attempt) tradeSlot() (answered seawall.Outcome, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.stream || a.ended {
-		return nil
+		return seawall.Failure, nil
 	}
 	a.stream = true
 	a.slot.Done(seawall.Ignored)
 	a.probe.Untimed()
 	a.slot, err = a.guard.streams.TryAcquire(bulkhead.Request{})
-	return err
+	return a.outcome, err
 }
 
 // judge sets the outcome of a run that ended with err, and returns the verdict.

@@ -18,8 +18,9 @@ type exchange struct {
 	context.Context
 	site    *site
 	w       http.ResponseWriter
-	hurried bool    // the client has shortened its deadline
-	upload  *upload // nil if the request has no body
+	hurried bool      // the client has shortened its deadline
+	upload  *upload   // nil if the request has no body
+	tunnel  io.Closer // the upstream's end of an upgraded connection
 	pace    pace
 	itinerary
 }
@@ -34,6 +35,14 @@ func (x *exchange) Value(key any) any {
 		return x
 	}
 	return x.Context.Value(key)
+}
+
+func (x *exchange) end() {
+	x.pace.pause()
+	x.leave()
+	if x.tunnel != nil { // ReverseProxy forgets it if the protocol is not the one asked for.
+		x.tunnel.Close()
+	}
 }
 
 var errTooLongToReplay = errors.New("the request's body is too long to be sent again")
@@ -83,8 +92,8 @@ func (c *cursor) Read(p []byte) (n int, err error) {
 		c.pace.wait()
 		n, c.err = c.source.Read(p)
 		c.pace.resume()
-		c.ended.Store(c.err == io.EOF)
-		c.broken.Store(c.err != nil && c.err != io.EOF)
+		c.ended.Store(errors.Is(c.err, io.EOF))
+		c.broken.Store(c.err != nil && !c.ended.Load())
 		if c.read += int64(n); c.read <= int64(c.room) {
 			c.kept = append(c.kept, p[:n]...)
 		} else {

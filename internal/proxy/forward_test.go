@@ -155,6 +155,13 @@ func TestAWebSocketIsAStreamAndMayCloseOneWay(t *testing.T) {
 	await(t, "the stream to end", func() bool { return r.gate().Streams+r.guard().Streams+int(r.upstream(0).load.Load()) == 0 })
 }
 
+func TestAnUpgradeToTheWrongProtocolLeavesNoStream(t *testing.T) {
+	t.Parallel()
+	r := before(t, echoesUpgraded)
+	r.get("/", "Connection: Upgrade", "Upgrade: other").want(t, 502, "failed")
+	await(t, "the stream to end", func() bool { return r.guard().Streams == 0 })
+}
+
 func TestServerSentEventsArriveOneByOne(t *testing.T) {
 	t.Parallel()
 	r := before(t, func(w http.ResponseWriter, r *http.Request) {

@@ -66,6 +66,16 @@ func TestClientsThatStallAreCutOffAndLeaveTheBreakerClosed(t *testing.T) {
 	}
 }
 
+func TestASlowDownloadDoesNotKeepTheBreakerHalfOpen(t *testing.T) {
+	t.Parallel()
+	r := beforeBodies(t, "", "breaker: {cooldown: 1ms, probes: 1}")
+	guard := r.listeners[0].guard.Load()
+	_, _ = guard.Force("open"), guard.Force("")
+	await(t, "the cooldown", func() bool { return r.guard().Breaker.State == "half_open" })
+	r.dial(slowDownload)
+	await(t, "the breaker to close", func() bool { return r.guard().Breaker.State == "closed" })
+}
+
 func TestTheTimeoutStartsWhenASlowUploadEnds(t *testing.T) {
 	t.Parallel()
 	r := beforeBodies(t, "timeout: 1s", "")

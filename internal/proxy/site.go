@@ -61,8 +61,7 @@ func (s *site) reverseProxy(guard *outbound.Guard) *httputil.ReverseProxy {
 func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	x := &exchange{Context: r.Context(), site: s, w: w}
 	x.pace.w = w
-	defer x.leave()
-	defer x.pace.pause()
+	defer x.end()
 	relay := s.exempt
 	if work, gated := r.Context().(deadline.Work); gated {
 		relay, x.pace.gate, x.hurried = s.guarded, work, work.Limits().Kind() == deadline.Caller
@@ -92,6 +91,9 @@ func (s *site) rewrite(r *httputil.ProxyRequest) {
 
 func answer(resp *http.Response) error {
 	x := exchangeOf(resp.Request.Context())
+	if resp.StatusCode == http.StatusSwitchingProtocols {
+		x.tunnel = resp.Body
+	}
 	dropSafe(resp.Header)
 	if _, typed := resp.Header["Content-Type"]; !typed {
 		x.w.Header()["Content-Type"] = nil // or net/http would guess one
