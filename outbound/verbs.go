@@ -49,8 +49,13 @@ func Get[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, erro
 func Open[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, error)) (value T, done func(error), err error) {
 	var c call
 	c.begin(ctx, g)
-	defer c.end()
 	var kept *attempt
+	defer func() {
+		if kept != nil && !c.kept { // An observer has panicked.
+			kept.abandon()
+		}
+		c.end()
+	}()
 	err = g.retry.Do(ctx, func(ctx context.Context) (err error) {
 		kept, err = c.open(ctx, func(ctx context.Context) (err error) {
 			value, err = fn(ctx)

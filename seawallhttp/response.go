@@ -194,7 +194,11 @@ func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	}
 	w.cutoff.stop()
 	w.status, w.hijacked = http.StatusSwitchingProtocols, make(chan error, 1)
-	t := tunnelConn{newTunnel(conn, w.work.Limits(), func(err error) { w.hijacked <- err }), conn}
+	t := tunnelConn{newTunnel(conn, w.work.Limits(), func(cut error) {
+		if w.hijacked <- cut; cut != nil {
+			w.work.Limits().Cancel() // The handler may be waiting for something else to send.
+		}
+	}), conn}
 
 	// The new buffer must hold what the old one had read, since callers ask Buffered.
 	early, _ := buffers.Peek(buffers.Reader.Buffered())

@@ -1,10 +1,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
+	"time"
 
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/outbound"
@@ -19,10 +22,50 @@ func httpContests() []contest {
 	for _, callers := range []int{1, 16} {
 		guard, gate := must(outbound.New(outbound.Config{})), must(inbound.New(inbound.Config{}))
 		ours := roundTrip(seawallhttp.Transport(guard, nil), seawallhttp.Handler(gate, hello))
-		bare := roundTrip(&http.Transport{MaxIdleConnsPerHost: 1024, Proxy: http.ProxyFromEnvironment}, hello)
-		contests = append(contests, contest{fmt.Sprintf("HTTP round trip, %d at once", callers), callers, ours, []peer{{"bare net/http", 0.9, bare}}})
+		pool := http.DefaultTransport.(*http.Transport).Clone()
+		pool.MaxIdleConnsPerHost = callers
+		bare := roundTrip(pool, hello)
+		contests = append(contests, contest{fmt.Sprintf("HTTP round trip, %d at once", callers), callers, ours, []peer{
+			{"bare net/http", 0.9, bare},
+			{"net/http with deadlines by hand", 0, roundTrip(withDeadline{pool.Clone()}, underDeadline(hello))},
+		}})
 	}
 	return contests
+}
+
+// withDeadline and underDeadline do the least that any code must to carry a
+// deadline from client to server.
+type withDeadline struct{ base http.RoundTripper }
+
+func (t withDeadline) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithTimeout(req.Context(), 10*time.Second)
+	req = req.Clone(ctx)
+	req.Header.Set("Timeout-Ms", "10000")
+	resp, err := t.base.RoundTrip(req)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
+	resp.Body = cancelOnClose{resp.Body, cancel}
+	return resp, nil
+}
+
+type cancelOnClose struct {
+	io.ReadCloser
+	cancel func()
+}
+
+func (b cancelOnClose) Close() error {
+	defer b.cancel()
+	return b.ReadCloser.Close()
+}
+
+func underDeadline(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ctx, cancel := context.WithTimeout(r.Context(), time.Duration(must(strconv.Atoi(r.Header.Get("Timeout-Ms"))))*time.Millisecond)
+		defer cancel()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
 }
 
 func roundTrip(transport http.RoundTripper, handler http.Handler) func() {

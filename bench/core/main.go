@@ -23,7 +23,7 @@ type contest struct {
 
 type peer struct {
 	name   string
-	target float64 // how many times as fast as this peer Seawall means to be
+	target float64 // how many times as fast as this peer Seawall means to be, if it has a target
 	call   func()
 }
 
@@ -45,9 +45,13 @@ func main() {
 		}
 		ours, theirs := c.run(*length)
 		for i, p := range c.peers {
-			fmt.Fprintf(out, "%s\t%.0f ns\t%.1f\t%s\t%.0f ns\t%.1f\t%.2f×\t%g×\n", c.work,
+			target := ""
+			if p.target > 0 {
+				target = fmt.Sprintf("%g×", p.target)
+			}
+			fmt.Fprintf(out, "%s\t%.0f ns\t%.1f\t%s\t%.0f ns\t%.1f\t%.2f×\t%s\n", c.work,
 				median(ours.nanos), ours.allocations, p.name, median(theirs[i].nanos), theirs[i].allocations,
-				speedUp(ours, theirs[i]), p.target)
+				speedUp(ours, theirs[i]), target)
 		}
 	}
 	check(out.Flush())

@@ -2,6 +2,7 @@ package deadline
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/seawall-go/seawall"
@@ -14,8 +15,14 @@ import (
 // to say what cut it short: a [*seawall.TimeoutError], or a match for
 // [context.Canceled]. It returns nil if nothing did. Call it before Cancel.
 func (c *Context) Explain(start env.Instant, err error) error {
-	e, ending := c.Env(), c.Ending()
-	if ending == env.Expired {
+	if handedOver(c.Times()) { // Only the adapter's own timer can have.
+		if t, ok := errors.AsType[*seawall.TimeoutError](err); ok {
+			return t
+		}
+		return nil
+	}
+	e := c.Env()
+	if c.Ending() == env.Expired {
 		return c.own(err)
 	}
 	cause := c.Parent().Err()

@@ -156,6 +156,8 @@ func (c *Context) Handover() {
 	c.change(false, func(_, _ env.Instant) (_, _ env.Instant) { return env.Never, env.Never })
 }
 
+func handedOver(end, silence env.Instant) bool { return end == env.Never && silence == env.Never }
+
 func (c *Context) silenceFrom(now env.Instant) env.Instant {
 	return min(now.Add(c.settings.Read), env.Never-1)
 }
@@ -164,7 +166,7 @@ func (c *Context) silenceFrom(now env.Instant) env.Instant {
 func (c *Context) change(connecting bool, to func(now, end env.Instant) (newEnd, silence env.Instant)) {
 	now := c.Env().Now()
 	moved := c.Move(now, func(end, silence env.Instant) (_, _ env.Instant) {
-		if end == env.Never && silence == env.Never { // handed over
+		if handedOver(end, silence) {
 			return end, silence
 		}
 		return to(now, end)

@@ -1,0 +1,210 @@
+package outbound_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/outbound"
+	"github.com/seawall-go/seawall/retry"
+	"github.com/seawall-go/seawall/timeout"
+)
+
+func TestTheTableOfOutcomes(t *testing.T) {
+	for name, c := range map[string]struct {
+		fn              func(context.Context) error
+		do, once        int // runs
+		calls, failures int // that the breaker hears of from Once
+		neverRan        bool
+	}{
+		"success":     {succeed, 1, 1, 1, 0, false},
+		"permanent":   {takes(0, seawall.Permanent(errBoom)), 1, 1, 1, 0, false},
+		"error":       {fail, 3, 1, 1, 1, false},
+		"timeout":     {hang, 3, 1, 1, 1, false},
+		"not started": {takes(0, seawall.NotStarted(errBoom)), 3, 3, 3, 3, true},
+		"refusal":     {takes(0, &seawall.Rejection{Reason: seawall.ErrOpen}), 1, 1, 0, 0, false},
+	} {
+		run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+			var do, once int
+			err := g.Once(t.Context(), func(ctx context.Context) error { once++; return c.fn(ctx) })
+			heard := g.Stats().Breaker
+			_ = g.Do(t.Context(), func(ctx context.Context) error { do++; return c.fn(ctx) })
+			if do != c.do || once != c.once || heard.Calls != c.calls || heard.Failures != c.failures || seawall.NeverRan(err) != c.neverRan {
+				t.Errorf("%s: Do ran %d times, Once %d; the breaker heard %+v; never ran: %v", name, do, once, heard, seawall.NeverRan(err))
+			}
+		})
+	}
+}
+
+func TestTheClassifierChangesTheTreatmentAndNotTheError(t *testing.T) {
+	run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+		g.Classify(seawall.Permanent)
+		if err := g.Update(outbound.Config{Name: "reloaded"}); err != nil {
+			t.Fatal(err)
+		}
+		err := g.Do(t.Context(), takes(0, sql.ErrNoRows))
+		if s := g.Stats(); err != sql.ErrNoRows || s.Succeeded != 1 || s.Retry.Retried != 0 { //nolint:errorlint // It must be the very same.
+			t.Errorf("got %#v, %+v", err, s)
+		}
+	})
+}
+
+func TestAnInnerCallThatNeverRanDoesNotMakeTheOuterOneSafeToRepeat(t *testing.T) {
+	run(t, outbound.Config{}, func(t *testing.T, outer *outbound.Guard) {
+		inner, charged := build(t, outbound.Config{}), 0
+		err := outer.Once(t.Context(), func(ctx context.Context) error {
+			charged++
+			return inner.Do(ctx, takes(0, seawall.NotStarted(errBoom)))
+		})
+		if charged != 1 || seawall.NeverRan(err) || !errors.Is(err, errBoom) {
+			t.Errorf("charged %d times; never ran: %v; %v", charged, seawall.NeverRan(err), err)
+		}
+	})
+}
+
+func TestTheLastRealErrorOutlivesWhateverStopsTheRetries(t *testing.T) {
+	for name, c := range map[string]struct {
+		config outbound.Config
+		ctx    func(*testing.T) context.Context
+		also   error
+	}{
+		"the breaker":  {outbound.Config{Breaker: breaker.Config{Consecutive: 1}}, (*testing.T).Context, seawall.ErrOpen},
+		"timeouts":     {outbound.Config{}, (*testing.T).Context, context.DeadlineExceeded},
+		"the deadline": {outbound.Config{}, func(t *testing.T) context.Context { return within(t, time.Second) }, context.DeadlineExceeded},
+		"cancellation": {outbound.Config{}, func(t *testing.T) context.Context { return cancelledAfter(t, time.Second) }, context.Canceled},
+	} {
+		run(t, c.config, func(t *testing.T, g *outbound.Guard) {
+			err := g.Do(c.ctx(t), inTurn(fail, hang))
+			if !errors.Is(err, errBoom) || !errors.Is(err, c.also) || seawall.NeverRan(err) {
+				t.Errorf("%s: %v; never ran: %v", name, err, seawall.NeverRan(err))
+			}
+		})
+	}
+}
+
+func TestEachTimeoutSaysWhichItWas(t *testing.T) {
+	config := outbound.Config{Timeout: timeout.Config{Attempt: time.Second, Total: 1500 * ms}}
+	run(t, config, func(t *testing.T, g *outbound.Guard) {
+		attempt := g.Once(t.Context(), hang)
+		start := time.Now()
+		total := g.Do(t.Context(), hang)
+		took := time.Since(start)
+		caller := g.Do(within(t, 10*ms), hang)
+		if timeoutKind(attempt) != seawall.AttemptTimeout || timeoutKind(total) != seawall.TotalTimeout || timeoutKind(caller) != seawall.CallerTimeout || took != 1500*ms {
+			t.Errorf("got %v; %v after %v; %v", attempt, total, took, caller)
+		}
+	})
+}
+
+func TestWorkWhoseContextHasEndedNeverStarts(t *testing.T) {
+	run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+		err := g.Do(within(t, 0), func(context.Context) error { panic("it started") })
+		if timeoutKind(err) != seawall.CallerTimeout || !seawall.NeverRan(err) || g.Stats().Ignored != 1 {
+			t.Errorf("got %v, %+v", err, g.Stats())
+		}
+	})
+}
+
+func TestRaisingOnlyTheAttemptTimeoutWorks(t *testing.T) {
+	for _, attempt := range []time.Duration{90 * time.Second, math.MaxInt64} {
+		run(t, outbound.Config{Timeout: timeout.Config{Attempt: attempt}}, func(t *testing.T, g *outbound.Guard) {
+			if err := g.Do(t.Context(), inTurn(takes(time.Minute, errBoom), takes(time.Minute, nil))); err != nil {
+				t.Error(err)
+			}
+			if window := g.Config().Breaker.Window; window < 180*time.Second {
+				t.Errorf("the breaker's window is %v", window)
+			}
+		})
+	}
+}
+
+func TestACallerWhoLeavesTeachesNothing(t *testing.T) {
+	run(t, outbound.Config{Breaker: breaker.Config{Consecutive: 3}}, func(t *testing.T, g *outbound.Guard) {
+		_ = g.Do(t.Context(), takes(100*ms, nil))
+		before := g.Stats().Latency
+		for range 200 {
+			err := g.Do(cancelledAfter(t, ms), func(ctx context.Context) error {
+				<-ctx.Done()
+				return errors.New("the driver's own word for it")
+			})
+			if !errors.Is(err, context.Canceled) {
+				t.Fatalf("got %v", err)
+			}
+		}
+		if s := g.Stats(); s.Latency != before || s.TimedOut != 0 || s.Ignored != 200 || s.Breaker.Calls != 1 {
+			t.Errorf("stats %+v", s)
+		}
+	})
+}
+
+func TestACallersDeadlineCountsOnlyIfItWasAmple(t *testing.T) {
+	for _, warm := range []bool{false, true} {
+		run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+			if warm {
+				_ = g.Do(t.Context(), takes(20*ms, nil))
+			}
+			for range 1000 {
+				_ = g.Do(within(t, ms), takes(20*ms, nil))
+			}
+			impatient := g.Stats().Breaker
+			for range 20 {
+				_ = g.Do(within(t, time.Second), hang)
+			}
+			if hung := g.Stats().Breaker; impatient.Failures != 0 || hung.Opened != 1 {
+				t.Errorf("warm %v: after impatient callers %+v, after a hang %+v", warm, impatient, hung)
+			}
+		})
+	}
+}
+
+func TestTheDefaultBreakerStaysClosedForAnHourAtAFifthFailing(t *testing.T) {
+	run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+		chance := rand.New(rand.NewPCG(1, 1))
+		for range 360_000 {
+			fn := succeed
+			if chance.IntN(5) == 0 {
+				fn = fail
+			}
+			_ = g.Once(t.Context(), fn)
+			time.Sleep(10 * ms)
+		}
+		if s := g.Stats(); s.Breaker.Opened != 0 || s.Failed < 70_000 {
+			t.Errorf("stats %+v", s)
+		}
+	})
+}
+
+func TestTheDefaultBreakerOpensWithin30SecondsAtOneCallASecond(t *testing.T) {
+	for name, dead := range map[string]func(context.Context) error{"failing": fail, "hung": hang} {
+		run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+			for range 30 {
+				go g.Do(t.Context(), dead) //nolint:errcheck // They all fail.
+				time.Sleep(time.Second)
+			}
+			if g.Stats().Breaker.Opened == 0 {
+				t.Errorf("%s: %+v", name, g.Stats().Breaker)
+			}
+		})
+	}
+}
+
+func TestAGuardsAdaptiveTimeoutFollowsADependencyThatSlows(t *testing.T) {
+	config := outbound.Config{Timeout: timeout.Config{Adaptive: true}, Retry: retry.Config{Off: true}}
+	run(t, config, func(t *testing.T, g *outbound.Guard) {
+		for _, work := range []time.Duration{100 * ms, time.Second} {
+			for range 3000 {
+				go g.Do(t.Context(), takes(work, nil)) //nolint:errcheck // Some must time out.
+				time.Sleep(20 * ms)
+			}
+			if got := g.Stats().AttemptTimeout; got < work*3/2 || got > work*17/10 || g.Do(t.Context(), takes(work, nil)) != nil {
+				t.Errorf("work of %v: the timeout is %v", work, got)
+			}
+		}
+	})
+}
