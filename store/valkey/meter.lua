@@ -1,6 +1,7 @@
 -- What both rate limit scripts begin with. They follow package ratelimit, but in
 -- microseconds, since a Lua number holds only 53 bits. Each returns whether it
 -- booked the call, the wait, what remains and the time until the key is as new.
+-- Numbers travel as packed doubles, which cost the server less than digits or tables.
 local count, period, burst, cost, patience = struct.unpack('>ddddd', ARGV[1])
 local clock = redis.call('TIME')
 local now = clock[1] * 1e6 + clock[2]
@@ -19,5 +20,5 @@ local function save(a, b, c, life)
 end
 
 local function reply(booked, wait, remaining, reset)
-  return {booked, min(wait, longest), min(max(remaining, 0), longest), min(reset, longest)}
+  return struct.pack('>dddd', booked, min(wait, longest), min(max(remaining, 0), longest), min(reset, longest))
 end

@@ -39,6 +39,10 @@ func TestInAnOutageLimitsAreLocalAndKeysAreRefusedAndBothRecover(t *testing.T) {
 			server := redistest.New(t)
 			s := open(t, server.URL()+"?timeout=50ms")
 			k, l := keeper(s), limiter(s, ratelimit.Config{Rate: ratelimit.Per(5, time.Hour)})
+			// A claim that a silent server reads after its release holds the key for one lease.
+			if err := k.Update(idempotency.Config{Lease: 2 * time.Second}); err != nil {
+				t.Fatal(err)
+			}
 			if c.connected {
 				eventually(t, "connecting", func() bool { return s.Ping(t.Context()) == nil })
 			}

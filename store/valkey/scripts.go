@@ -52,7 +52,6 @@ func (s *Store) Book(ctx context.Context, key string, call store.Call) (store.Bo
 	if call.Burst == 0 {
 		script = s.scripts.counter
 	}
-	// As doubles, which Lua reads much faster than digits.
 	packed := make([]byte, 0, 40)
 	period := float64(call.Period) / float64(time.Microsecond)
 	for _, n := range [...]float64{float64(call.Count), period, float64(call.Burst), float64(call.Cost), float64(call.MaxWait.Microseconds())} {
@@ -62,9 +61,10 @@ func (s *Store) Book(ctx context.Context, key string, call store.Call) (store.Bo
 	if err != nil {
 		return store.Booking{}, err
 	}
-	n, err := reply.AsIntSlice()
-	if err != nil || len(n) != 4 {
+	numbers, err := reply.AsBytes()
+	if err != nil || len(numbers) != 4*8 {
 		return store.Booking{}, fmt.Errorf("valkey: %s gave an unexpected reply to a rate limit's script", s.address)
 	}
-	return store.Booking{Booked: n[0] == 1, Wait: time.Duration(n[1]) * time.Microsecond, Remaining: n[2], Reset: time.Duration(n[3]) * time.Microsecond}, nil
+	n := func(i int) int64 { return int64(math.Float64frombits(binary.BigEndian.Uint64(numbers[8*i:]))) }
+	return store.Booking{Booked: n(0) == 1, Wait: time.Duration(n(1)) * time.Microsecond, Remaining: n(2), Reset: time.Duration(n(3)) * time.Microsecond}, nil
 }
