@@ -3,6 +3,7 @@ package shed_test
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/env/virtual"
@@ -25,7 +26,16 @@ func TestAWorldThatClosesOnAWaiterLeavesTheLockFree(t *testing.T) {
 	if queued := shedder.Stats().Queued; queued != 2 {
 		t.Fatalf("%d are queued, want 2", queued)
 	}
-	world.Close() // It hangs if the first waiter to end keeps the lock.
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		world.Close()
+	}()
+	select {
+	case <-closed:
+	case <-time.After(10 * time.Second):
+		t.Fatal("the first waiter to end kept the lock; unlock it in a deferred call")
+	}
 	if queued := shedder.Stats().Queued; queued != 0 {
 		t.Errorf("%d are still queued", queued)
 	}
