@@ -48,7 +48,7 @@ func dieUnderLoad(t *testing.T, doomed http.HandlerFunc, send func(r *rig, i int
 		<-release
 		fmt.Fprintf(w, "got %s.", body)
 	}))
-	r := start(t, twoUpstreams, first.URL, second.URL)
+	r := start(t, "{inbound: {a: {shed: off}}, proxy: [{listen: 0, to: [%q, %q], inbound: a}]}", first.URL, second.URL)
 	wait := together(100, func(i int) { send(r, i) })
 	await(t, "the requests", func() bool { return arrived.Load() == 100 })
 	if n := r.upstream(0).load.Load(); n < 30 {
@@ -126,6 +126,35 @@ func TestARequestThatKillsUpstreamsReachesOnlyAFew(t *testing.T) {
 	if seen.Load() != 4 {
 		t.Errorf("it reached %d upstreams, want three attempts and one failover", seen.Load())
 	}
+}
+
+func TestTheSettingsSayWhetherAKeyedPostIsRepeated(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		listener, guard string
+		want            int64
+	}{{"", "", 1}, {"retry_keyed: true", "", 4}, {"retry_keyed: true", "retry: off", 1}} {
+		var seen atomic.Int64
+		h := counting(&seen, func(w http.ResponseWriter, r *http.Request) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			crashes(w, r)
+		})
+		r := start(t, "{outbound: {b: {%s}}, proxy: [{listen: 0, to: [%q, %q], outbound: b, %s}]}", c.guard, serve(t, h).URL, serve(t, h).URL, c.listener)
+		if r.send(http.MethodPost, "/", "order", "Idempotency-Key: k").want(t, 502, ""); seen.Load() != c.want {
+			t.Errorf("%+v: it was sent %d times", c, seen.Load())
+		}
+	}
+}
+
+func TestAnUpstreamThatHangsOpensTheBreakerUnlessClientsAreImpatient(t *testing.T) {
+	t.Parallel()
+	r := start(t, "{inbound: {a: {timeout: 500ms}}, outbound: {b: {breaker: {consecutive: 1}}}, proxy: [{listen: 0, to: %q, inbound: a, outbound: b}]}", serve(t, hangs).URL)
+	r.get("/", "Seawall-Timeout-Ms: 5").want(t, 504, "timed_out")
+	if r.guard().Breaker.Opened != 0 {
+		t.Error("an impatient client opened the breaker")
+	}
+	r.get("/").want(t, 504, "timed_out")
+	r.get("/").want(t, 503, "open")
 }
 
 func TestABodyTooLongToKeepIsNeverSentInPart(t *testing.T) {

@@ -57,9 +57,12 @@ func hasPrefix(header, prefix string) bool {
 }
 
 // dropSafe removes an upstream's word that no work began, which holds for one hop.
-func dropSafe(h http.Header) {
+// It reports whether that word was all that the upstream said of retrying.
+func dropSafe(h http.Header) bool {
 	const name = "Seawall-Retry"
+	safe := len(h[name]) == 1 && strings.EqualFold(h[name][0], "safe")
 	if slices.ContainsFunc(h[name], func(v string) bool { return strings.Contains(strings.ToLower(v), "safe") }) {
 		delete(h, name)
 	}
+	return safe
 }

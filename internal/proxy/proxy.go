@@ -30,11 +30,16 @@ type Proxy struct {
 }
 
 // Load binds the addresses of the policy file at path, which Run then follows.
-func Load(path string, logger *slog.Logger) (*Proxy, error) {
-	set, err := policy.Load(path)
+func Load(path string, logger *slog.Logger) (_ *Proxy, err error) {
+	set, err := policy.Load(path, stores(logger)...)
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if err != nil {
+			set.Close()
+		}
+	}()
 	if len(set.File().Proxy) == 0 {
 		return nil, fmt.Errorf("%s has no listeners; add one, such as proxy: [{listen: 8080, to: http://127.0.0.1:9000}]", path)
 	}
@@ -123,6 +128,9 @@ func (p *Proxy) servers() (all []*server) {
 // Run serves until ctx ends or a listener breaks. It then fails readiness, serves
 // on for the policy's delay, and gives the requests under way its time to drain.
 func (p *Proxy) Run(ctx context.Context) error {
+	if p.set != nil {
+		defer p.set.Close()
+	}
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	defer running.Wait()

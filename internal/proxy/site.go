@@ -13,6 +13,7 @@ import (
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/httpopt"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/policy"
@@ -94,7 +95,9 @@ func answer(resp *http.Response) error {
 	if resp.StatusCode == http.StatusSwitchingProtocols {
 		x.tunnel = resp.Body
 	}
-	dropSafe(resp.Header)
+	if dropSafe(resp.Header) && resp.StatusCode >= http.StatusBadRequest && !x.sent {
+		hints.Decline(x) // so that its idempotency key is released
+	}
 	if _, typed := resp.Header["Content-Type"]; !typed {
 		x.w.Header()["Content-Type"] = nil // or net/http would guess one
 	}

@@ -1,0 +1,94 @@
+package proxy
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/seawall-go/seawall/breaker"
+)
+
+const (
+	keyedPolicy = "inbound: {api: {idempotency: }}\noutbound: {app: {retry: off}}\nproxy: [{listen: 0, to: %q, inbound: api, outbound: app}]"
+	aKey        = "Idempotency-Key: k"
+)
+
+// charging returns a proxy with keys before h, and the count of the requests that reach h.
+func charging(t *testing.T, h http.HandlerFunc) (*rig, *atomic.Int64) {
+	var charges atomic.Int64
+	return start(t, keyedPolicy, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Charge", fmt.Sprint(charges.Add(1)))
+		h(w, r)
+	}).URL), &charges
+}
+
+func TestAKeyedPostThatMetTheOpenBreakerRunsWhenSentAgain(t *testing.T) {
+	r, charges := charging(t, says("paid"))
+	for _, step := range []struct {
+		state  breaker.State
+		status int
+		body   string
+	}{{breaker.Open, 503, `"open"`}, {"", 200, "paid"}, {breaker.Open, 200, "paid"}} {
+		if err := r.listeners[0].guard.Load().Force(step.state); err != nil {
+			t.Fatal(err)
+		}
+		r.send("POST", "/", "5", aKey).want(t, step.status, step.body)
+	}
+	if charges.Load() != 1 {
+		t.Errorf("%d charges", charges.Load())
+	}
+}
+
+func TestAKeyIsReleasedOnlyIfNoUpstreamBeganTheWork(t *testing.T) {
+	refuses := func(advice string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Seawall-Retry", advice)
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}
+	breaksOff := func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "half")
+		w.(http.Flusher).Flush()
+		crashes(w, r)
+	}
+	for name, c := range map[string]struct {
+		upstream http.HandlerFunc
+		status   int
+		charges  int64
+	}{"refused as safe": {refuses("safe"), 503, 2}, "failed": {refuses(""), 503, 1}, "crashed": {crashes, 502, 1}, "broke off": {breaksOff, 500, 1}} {
+		r, charges := charging(t, c.upstream)
+		r.send("POST", "/", "5", aKey)
+		again := r.send("POST", "/", "5", aKey).want(t, c.status, "")
+		if charges.Load() != c.charges || again.header.Get("Seawall-Retry") == "safe" {
+			t.Errorf("%s: %d requests arrived, want %d; the headers are %v", name, charges.Load(), c.charges, again.header)
+		}
+	}
+	r := start(t, keyedPolicy, dead(t))
+	for range 2 {
+		if got := r.send("POST", "/", "5", aKey).want(t, 502, ""); got.header.Get("Idempotent-Replayed") != "" {
+			t.Error("a request that was never sent was replayed")
+		}
+	}
+}
+
+func TestASlowKeyedUploadHoldsNoSlotAndItsResponseIsKept(t *testing.T) {
+	r, _ := charging(t, func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		fmt.Fprintf(w, "paid %s", body)
+		w.(http.Flusher).Flush()
+	})
+	rest, more := io.Pipe()
+	wait := together(1, func(int) {
+		r.do(r.request("POST", "/", io.MultiReader(strings.NewReader("5"), rest), aKey)).want(t, 200, "paid 50")
+	})
+	await(t, "the upload to leave its slot", func() bool { return r.gate().Streams == 1 && r.gate().Shed.InFlight == 0 })
+	fmt.Fprint(more, "0")
+	more.Close()
+	wait()
+	if got := r.send("POST", "/", "50", aKey).want(t, 200, "paid 50"); got.header.Get("Charge") != "1" {
+		t.Errorf("the headers are %v", got.header)
+	}
+}

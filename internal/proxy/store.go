@@ -1,0 +1,26 @@
+package proxy
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/seawall-go/seawall/policy"
+	"github.com/seawall-go/seawall/store/bolt"
+	"github.com/seawall-go/seawall/store/valkey"
+)
+
+// stores returns the options that let a policy name any store. A server is tried
+// once, so that a wrong address shows at once and the first requests find a
+// connection. One that is down must not keep the proxy from starting.
+func stores(logger *slog.Logger) []policy.Option {
+	return []policy.Option{policy.WithFileStore(bolt.Open), policy.WithServerStore(func(url string) (*valkey.Store, error) {
+		s, err := valkey.Open(url)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.Ping(context.Background()); err != nil {
+			logger.Warn("starting without the store: until it answers, rate limits are local and keyed requests get 503", "error", err)
+		}
+		return s, nil
+	})}
+}
