@@ -61,7 +61,7 @@ func (v *visit) takeTokens(r *Request) (err error) {
 }
 
 func (v *visit) takeSlot(r *Request) (err error) {
-	request := shed.Request{Route: r.Route, Client: r.Client, Wait: r.Wait}
+	request := shed.Request{Client: r.Client, Wait: r.Wait}
 	switch shedder := v.lane.gate.shedder; {
 	case v.stream:
 		err = v.takePlace()

@@ -4,12 +4,12 @@
 // A service that is sent more than it can do queues the excess. Soon every
 // request waits longer than its caller will, and the service is fully busy with
 // answers that nobody reads. A shedder limits how many requests run at once,
-// keeps a short queue before that limit, and refuses the rest early.
+// keeps a short queue before that limit, and refuses the rest early. Unless it is
+// given a limit it finds one, and sets none while the service keeps up.
 package shed
 
 import (
 	"context"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,24 +23,25 @@ import (
 type Shedder struct {
 	env       *env.Env
 	observers observe.List
+	cpu       env.RunQueue
 
 	mu       sync.Mutex
 	config   Config
 	inFlight int
+	finder   finder // open unless the limit is adaptive
 	queue    queue
-	finder   finder
-	shedding bool
-	refused  env.Instant // the last time
+	// shedding is the state that observers last heard of.
+	shedding    bool
+	lastRefusal env.Instant
 }
 
 // A Request describes the work that asks to run. Its priority is that of its context.
 type Request struct {
-	// Route names the kind of work. It may be empty.
-	Route string
-	// Client names who asks. It may be empty.
+	// Client names who asks, and may be empty. Within a priority, the clients that
+	// have lately had the most are served last.
 	Client string
-	// Wait keeps the request in the queue for as long as its context allows. It
-	// is still refused if the queue is full.
+	// Wait keeps the request in the queue for as long as its context allows, behind
+	// the others of its priority. It is still refused if the queue is full.
 	Wait bool
 
 	_ struct{}
@@ -48,14 +49,15 @@ type Request struct {
 
 // A Permit holds a slot until it is ended. It must not be copied.
 type Permit struct {
-	from  *Shedder
-	began env.Instant
-	done  atomic.Bool
+	from   *Shedder
+	ticket ticket
+	done   atomic.Bool
 }
 
 // New returns an idle shedder, or an error that lists every wrong field.
 func New(config Config) (*Shedder, error) {
 	s := &Shedder{env: env.From(&config)}
+	s.queue.hasher = s.env.NewHasher()
 	if err := s.Update(config); err != nil {
 		return nil, err
 	}
@@ -71,126 +73,113 @@ func (s *Shedder) Update(config Config) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.config = config
+	if s.config = config; !s.adaptive() {
+		s.finder.phase = open
+	}
 	s.dispatch(s.env.Now())
 	return nil
 }
 
-// Observe adds an observer, which hears [seawall.StateChanged] with the state
-// "shedding" at the first refusal, and "calm" once refusals have stopped.
-func (s *Shedder) Observe(o seawall.Observer) { s.observers.Add(o) }
+func (s *Shedder) adaptive() bool { return !s.config.Off && s.config.Limit == 0 }
 
 // Acquire takes a slot, and waits in the queue if none is free. It returns a
 // [*seawall.Rejection] that matches [seawall.ErrOverloaded], or the error of ctx
 // if that ends during the wait.
 func (s *Shedder) Acquire(ctx context.Context, r Request) (Permit, error) {
-	return s.acquire(ctx, r, true)
+	return s.acquire(ctx, &r, true)
 }
 
 // TryAcquire is Acquire without the wait.
 func (s *Shedder) TryAcquire(ctx context.Context, r Request) (Permit, error) {
-	return s.acquire(ctx, r, false)
+	return s.acquire(ctx, &r, false)
 }
 
-func (s *Shedder) acquire(ctx context.Context, r Request, mayWait bool) (Permit, error) {
-	now, granted, was, is, err := s.admit(ctx, r, mayWait)
-	if is != was {
-		s.announce(ctx, is, granted)
-	}
-	if !granted {
-		return Permit{}, err
-	}
-	return Permit{from: s, began: now}, nil
+// Work that takes less than this costs about as much to refuse as to do.
+const trivial = float64(250 * time.Microsecond)
+
+// A verdict is the answer to one request, with what must follow once the lock is free.
+type verdict struct {
+	ticket  ticket
+	err     error
+	changed bool // shedding has started or stopped
+	yield   bool
 }
 
-// admit also returns whether it was shedding before, and is now.
-func (s *Shedder) admit(ctx context.Context, r Request, mayWait bool) (now env.Instant, granted, was, is bool, err error) {
-	now = s.env.Recent()
-	s.mu.Lock()
-	defer s.mu.Unlock() // A World that closes ends a waiter inside the wait.
-	granted = s.inFlight < s.limit()
-	if granted {
-		s.inFlight++
-	} else if mayWait {
-		granted, err = s.wait(ctx, r, now)
-		now = s.env.Recent()
+func (s *Shedder) acquire(ctx context.Context, r *Request, mayWait bool) (Permit, error) {
+	var v verdict
+	s.decide(ctx, r, mayWait, &v)
+	if v.changed {
+		s.announce(ctx, &v)
 	}
-	was = s.shedding
-	if !granted && err == nil {
-		s.shedding, s.refused = true, now
-		err = &seawall.Rejection{Reason: seawall.ErrOverloaded, RetryAfter: time.Second}
-	} else if now.Sub(s.refused) > 5*time.Second {
-		s.shedding = false
+	if v.err != nil {
+		return Permit{}, v.err
 	}
-	return now, granted, was, s.shedding, err
+	// Where handlers only compute, the queue is in the Go scheduler, and requests
+	// pass here one at a time. Waiting there with a permit brings it into view.
+	if v.yield {
+		s.cpu.Yield(s.env, v.ticket.began)
+	}
+	return Permit{from: s, ticket: v.ticket}, nil
 }
 
-// announce tells the observers, and gives back the caller's slot if one panics.
-func (s *Shedder) announce(ctx context.Context, shedding, holding bool) {
-	defer func() {
-		if holding {
-			s.release(0, seawall.Ignored)
-		}
-	}()
-	state := "calm"
-	if shedding {
-		state = "shedding"
-	}
-	s.observers.Emit(ctx, seawall.Event{Kind: seawall.StateChanged, Pattern: "shed", State: state})
-	holding = false
-}
-
-func (s *Shedder) limit() int {
-	switch {
-	case s.config.Off:
-		return math.MaxInt
-	case s.config.Limit > 0:
-		return s.config.Limit
-	}
-	return s.finder.limit()
-}
-
-// Done gives the slot back. A second Done does nothing, and nor does Done on the
-// permit that came with an error.
-func (p *Permit) Done(outcome seawall.Outcome) {
-	if p.from != nil && !p.done.Swap(true) {
-		p.from.release(p.began, outcome)
-	}
-}
-
-func (s *Shedder) release(began env.Instant, outcome seawall.Outcome) {
+func (s *Shedder) decide(ctx context.Context, r *Request, mayWait bool, v *verdict) {
 	now := s.env.Recent()
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.inFlight--
-	if outcome != seawall.Ignored {
-		s.finder.sample(now, now.Sub(began), s.inFlight)
+	defer s.mu.Unlock() // A World that closes ends a waiter inside the wait.
+	if s.adaptive() {
+		s.finder.arrive(now)
 	}
+	s.dispatch(now)
+	// The limit while watching is only meant to delay, so it does not refuse.
+	admitted := s.room(now) || !mayWait && s.finder.phase == watching
+	if admitted {
+		v.ticket = s.take(now)
+	} else if mayWait {
+		if v.ticket, admitted, v.err = s.wait(ctx, r, now); v.err != nil {
+			return
+		}
+		now = s.env.Recent()
+	}
+	if !admitted {
+		s.finder.refuse(now)
+		v.err = &seawall.Rejection{Reason: seawall.ErrOverloaded, RetryAfter: max(duration(s.finder.median), time.Second)}
+	}
+	v.changed, v.yield = s.note(now, !admitted), !s.config.Off && s.finder.mean > trivial
+}
+
+// room reports whether one more request may run.
+func (s *Shedder) room(now env.Instant) bool {
+	if s.config.Limit > 0 {
+		return s.inFlight < s.config.Limit || s.config.Off
+	}
+	f := &s.finder
+	return f.phase == open || f.active < f.limit || f.stuck(now)
+}
+
+func (s *Shedder) take(now env.Instant) ticket {
+	s.inFlight++
+	return s.finder.admit(now)
+}
+
+func (s *Shedder) give(now env.Instant, t ticket, outcome seawall.Outcome) {
+	s.inFlight--
+	s.finder.waiting = s.queue.len()
+	s.finder.finish(now, t, outcome)
 	s.dispatch(now)
 }
 
-// Stats is the state of a shedder.
-type Stats struct {
-	// Limit is how many requests may run at once, or zero while there is no limit.
-	Limit            int
-	InFlight, Queued int
-	// Shedding reports whether requests were refused in the last few seconds.
-	Shedding bool
-	// Reason says why in plain words, for people. It is empty unless Shedding.
-	Reason string
+// Done gives the slot back. [seawall.Ignored] teaches the shedder nothing about
+// latency. A second Done does nothing, and nor does Done on the permit that came
+// with an error.
+func (p *Permit) Done(outcome seawall.Outcome) {
+	if p.from != nil && !p.done.Swap(true) {
+		p.from.release(p.ticket, outcome)
+	}
 }
 
-// Stats returns the state now.
-func (s *Shedder) Stats() Stats {
-	now := s.env.Now()
+func (s *Shedder) release(t ticket, outcome seawall.Outcome) {
+	now := s.env.Recent()
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	stats := Stats{InFlight: s.inFlight, Queued: s.queue.len()}
-	if limit := s.limit(); limit != math.MaxInt {
-		stats.Limit = limit
-	}
-	if s.shedding && now.Sub(s.refused) <= 5*time.Second {
-		stats.Shedding, stats.Reason = true, "more requests arrive than the limit lets through"
-	}
-	return stats
+	s.give(now, t, outcome)
+	s.mu.Unlock()
 }

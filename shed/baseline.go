@@ -1,0 +1,46 @@
+package shed
+
+import (
+	"math"
+
+	"github.com/seawall-go/seawall/internal/env"
+)
+
+// A baseline estimates the unloaded latency while there is no limit: it is the
+// least that the service has shown. It errs high while samples are few.
+type baseline struct {
+	first   env.Instant // when the first answered request began
+	early   int         // answers to the earliest requests
+	slowest float64     // of those
+	settled bool
+}
+
+// The earliest requests meet an empty service, even one that starts into
+// overload. The last two are not waited for, since they may hang.
+const earliest = 8
+
+// learn is told of an answer after the meter.
+func (b *baseline) learn(now env.Instant, t ticket, took float64, m *meter) {
+	lower := func(to float64) {
+		if m.unloaded == 0 || to < m.unloaded {
+			m.unloaded = to
+		}
+	}
+	if m.answers == 1 {
+		b.first = t.began
+	}
+	if t.number <= earliest {
+		b.slowest = max(b.slowest, took)
+		if b.early++; b.early == earliest-2 {
+			lower(b.slowest)
+		}
+	}
+	// Quick requests end first, so a young service can look quicker than it is.
+	if !b.settled && m.answers > 256 && float64(now-b.first) > 8*m.mean {
+		b.settled, m.unloaded = true, 0
+	}
+	if m.answers >= few {
+		doubt := 1 + 3/math.Sqrt(float64(min(m.answers, 256)))
+		lower(doubt * max(m.cost, m.latency))
+	}
+}

@@ -1,0 +1,127 @@
+package shed
+
+import (
+	"math"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/env"
+)
+
+// A meter measures a service from the outside. Its times are in nanoseconds.
+type meter struct {
+	census
+	begun   int64 // requests
+	samples int64 // successes and failures
+	answers int64 // successes
+
+	// spent is the time that active requests have spent since the last answer,
+	// summed up to the instant read.
+	spent float64
+	read  env.Instant
+
+	latency float64 // the mean of the last few samples
+	// cost is the time spent for each of the last few answers. By Little's law it
+	// equals latency in the long run, but it shows a growing queue much sooner.
+	cost         float64
+	median       float64 // of latency; it moves slowly
+	mean, square float64 // of latency and its square, over many samples
+
+	// unloaded is the latency without queueing, or zero until it is known. The finder sets it.
+	unloaded float64
+}
+
+// A ticket is what the meter knew when a request began.
+type ticket struct {
+	began  env.Instant
+	number int64 // from 1
+	cohort int64
+	// scout marks a request that was let past the limit because nothing had moved.
+	scout bool
+}
+
+const (
+	// How many samples the moving averages remember.
+	few  = 16
+	many = 1024
+	// A request stops being active when it is overtaken by this many latencies.
+	overtaken = 3
+	// It is parked, and gives no sample, when overtaken by both of these.
+	parkedMedians = 10
+	parkedTime    = float64(time.Second)
+)
+
+func (m *meter) advance(now env.Instant) {
+	if now > m.read {
+		m.spent += float64(float64(m.active) * float64(now-m.read))
+		m.read = now
+	}
+}
+
+func (m *meter) begin(now env.Instant) ticket {
+	m.advance(now)
+	m.begun++
+	return ticket{began: now, number: m.begun, cohort: m.enter(now, m.lead())}
+}
+
+func (m *meter) lead() time.Duration {
+	if m.unloaded == 0 {
+		return math.MaxInt64
+	}
+	return duration(overtaken * max(m.latency, m.unloaded))
+}
+
+// parked reports whether a request was left so far behind that its time says nothing about the rest.
+func (m *meter) parked(t ticket) bool {
+	return float64(m.front-t.began) > max(parkedMedians*m.median, parkedTime)
+}
+
+// end stops counting a request.
+func (m *meter) end(now env.Instant, t ticket) {
+	m.advance(now)
+	m.leave(t.cohort)
+}
+
+// sample learns from a request that has ended. Only a success is an answer, so
+// that neither quick errors nor timeouts pass for a service that keeps up.
+func (m *meter) sample(t ticket, took float64, outcome seawall.Outcome) {
+	m.samples++
+	blend(&m.latency, took, min(m.samples, few))
+	if outcome == seawall.Success {
+		m.answers++
+		blend(&m.cost, m.spent, min(m.answers, few))
+		m.spent = 0
+	}
+	switch {
+	case m.samples <= few:
+		m.median = m.latency
+	case took > m.median:
+		m.median *= 1.01
+	default:
+		m.median *= 1 / 1.01
+	}
+	lead := m.lead()
+	if t.scout { // It found room, so those before it were not waiting for any.
+		lead = min(lead, duration(took))
+	}
+	m.overtake(t.began, lead)
+}
+
+// remember adds a sample to the long memory.
+func (m *meter) remember(took float64) {
+	blend(&m.mean, took, min(m.samples, many))
+	blend(&m.square, float64(took*took), min(m.samples, many))
+}
+
+// slow returns the latency of the request that holds a slot at a random moment.
+// Where quick and slow work share the slots, it is that of the slow work, and so
+// says how long a healthy service may be full.
+func (m *meter) slow() float64 { return m.square / max(m.mean, 1) }
+
+// unevenness returns 1 for work that always takes the same time, and more the more it varies.
+func (m *meter) unevenness() float64 { return max(m.slow()/max(m.mean, 1), 1) }
+
+// blend moves an average of n samples towards a new one.
+func blend(average *float64, sample float64, n int64) { *average += (sample - *average) / float64(n) }
+
+func duration(nanoseconds float64) time.Duration { return env.Scale(1, nanoseconds) }

@@ -1,0 +1,49 @@
+package shed
+
+import "github.com/seawall-go/seawall/internal/env"
+
+// A round measures the service under one limit.
+type round struct {
+	// running is false until the active requests have fallen below the limit.
+	running bool
+	began   env.Instant
+	left    int // requests that must still end
+
+	answers int
+	spent   float64 // by active requests, up to the last answer
+	// The answers to requests that began in the round, and the sum of their latencies.
+	fresh int
+	took  float64
+}
+
+// A reading is the result of a round.
+type reading struct {
+	active     float64 // on average
+	throughput float64 // answers a nanosecond
+	latency    float64
+}
+
+func (r *round) start(now env.Instant, m *meter) {
+	r.running, r.began, r.spent = true, now, -m.spent
+}
+
+// answer counts a success, before the meter does.
+func (r *round) answer(t ticket, took float64, m *meter) {
+	r.answers++
+	r.spent += m.spent
+	if t.began >= r.began {
+		r.fresh++
+		r.took += took
+	}
+}
+
+func (r *round) read(now env.Instant, m *meter) reading {
+	spent, span := r.spent+m.spent, float64(now-r.began)
+	return reading{
+		active:     spent / span,
+		throughput: float64(r.answers) / span,
+		// Each way of measuring can only miss slow requests: Little's law those that
+		// were overtaken, and the plain mean those that outlast the round.
+		latency: max(spent/float64(max(r.answers, 1)), r.took/float64(max(r.fresh, 1)), 1),
+	}
+}
