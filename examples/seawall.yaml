@@ -8,7 +8,7 @@ inbound:                       # gates: what the service lets in
     rate_limit: {rate: 100/s, burst: 200, key: "header:X-Api-Key"}
     trusted_proxies: [127.0.0.1/32]
     routes:
-      - {match: POST /checkout, priority: critical}
+      - {match: POST /checkout, priority: critical, idempotency: {required: true}}
       - {match: /analytics/, priority: low}
       - {match: GET /healthz, exempt: true}
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/route"
@@ -33,6 +34,9 @@ type Config struct {
 	// RateLimit is the limit of each client. It is off without a Rate.
 	RateLimit ratelimit.Config
 	Shed      shed.Config
+	// Idempotency runs requests that have a key only once. It is off unless named,
+	// and in a dry run. An empty one has the defaults.
+	Idempotency *idempotency.Config
 
 	// ReadTimeout limits the longest silence of a stream, and is the only limit on
 	// one. Zero means 5 minutes, or Timeout if that is more.
@@ -61,6 +65,8 @@ type Route struct {
 	Timeout time.Duration
 	// RateLimit replaces the gate's if it has a Rate or is Off. An empty Key is the gate's.
 	RateLimit ratelimit.Config
+	// Idempotency replaces the gate's, whose times, sizes and scope fill in what it leaves unset.
+	Idempotency *idempotency.Config
 	// Stream marks requests that may last, such as uploads and long polls.
 	Stream bool
 	// Exempt lets requests, such as health probes, bypass the gate altogether.
@@ -81,6 +87,8 @@ func (c Config) Resolve() (Config, error) {
 	p.Nest("RateLimit", err)
 	c.Shed, err = c.Shed.Resolve()
 	p.Nest("Shed", err)
+	c.Idempotency, err = resolveKeys(c.Idempotency, nil)
+	p.Nest("Idempotency", err)
 	c.ReadTimeout = p.Duration("ReadTimeout", c.ReadTimeout, max(5*time.Minute, c.Timeout))
 	c.MaxStreams = p.Count("MaxStreams", c.MaxStreams, 10_000, math.MaxInt32>>2)
 	c.TrustedProxies = resolvePrefixes(&p, "TrustedProxies", c.TrustedProxies)
@@ -93,7 +101,7 @@ func (c Config) Resolve() (Config, error) {
 	c.Routes = slices.Clone(c.Routes)
 	var table route.Table
 	for i := range c.Routes {
-		p.Nest(fmt.Sprintf("Routes[%d]", i), c.Routes[i].resolve(&table, c.RateLimit.Key))
+		p.Nest(fmt.Sprintf("Routes[%d]", i), c.Routes[i].resolve(&table, c.RateLimit.Key, c.Idempotency))
 	}
 	return c, p.Err()
 }
@@ -107,7 +115,7 @@ func resolvePrefixes(p *check.Problems, field string, prefixes []netip.Prefix) [
 	return slices.Clone(prefixes)
 }
 
-func (r *Route) resolve(table *route.Table, key string) error {
+func (r *Route) resolve(table *route.Table, key string, keys *idempotency.Config) error {
 	var p check.Problems
 	if r.Match == "" {
 		p.Add("Match", "it is missing; write a pattern such as POST /checkout")
@@ -128,7 +136,9 @@ func (r *Route) resolve(table *route.Table, key string) error {
 	} else if !r.RateLimit.Off && r.RateLimit.Key != "" {
 		p.Add("RateLimit.Key", "a route's own key needs a rate of its own; give one, or leave the key out")
 	}
-	if r.Exempt && (r.Stream || r.Timeout > 0 || r.limited() || r.Priority != seawall.Normal) {
+	r.Idempotency, err = resolveKeys(r.Idempotency, keys)
+	p.Nest("Idempotency", err)
+	if r.Exempt && (r.Stream || on(r.Idempotency) || r.Timeout > 0 || r.limited() || r.Priority != seawall.Normal) {
 		p.Add("Exempt", "an exempt route bypasses the gate, so its other settings would do nothing; remove them")
 	}
 	return p.Err()

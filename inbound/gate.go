@@ -5,7 +5,7 @@
 // request a deadline, holds each client to its rate, and refuses what the service
 // has no time for, the least important first:
 //
-//	deadline > rate limit per client > shed > handler
+//	deadline > rate limit per client > shed > idempotency > handler
 //
 // The deadline, priority and attempt number of a request flow through its context
 // into the calls that it makes.
@@ -21,12 +21,15 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/internal/deadline"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/memstore"
 	"github.com/seawall-go/seawall/internal/observe"
 	"github.com/seawall-go/seawall/internal/quantile"
 	"github.com/seawall-go/seawall/ratelimit"
 	"github.com/seawall-go/seawall/shed"
+	"github.com/seawall-go/seawall/store"
 )
 
 // A Gate protects one service. It is safe for concurrent use, owns no goroutine
@@ -39,6 +42,9 @@ type Gate struct {
 	limiter *ratelimit.Limiter
 	shedder *shed.Shedder
 	streams *bulkhead.Bulkhead
+	keeper  *idempotency.Keeper
+	memory  *memstore.Store // of all keepers, while there is no store
+	store   store.Store     // under updating
 
 	observers observe.List
 	tally     observe.Tally
@@ -59,7 +65,8 @@ type lane struct {
 	priority       seawall.Priority
 	timeout        time.Duration
 	limits         deadline.Settings
-	limiter        *ratelimit.Limiter // nil if the route has turned it off
+	limiter        *ratelimit.Limiter  // nil if the route has turned it off
+	keeper         *idempotency.Keeper // nil if keys are ignored
 	stream, exempt bool
 }
 
@@ -74,10 +81,12 @@ func New(config Config) (*Gate, error) {
 	for _, part := range []env.Holder{&c.RateLimit, &c.Shed, &streams} {
 		env.Attach(part, g.env)
 	}
-	var errs [3]error
+	g.memory = memstore.New(g.env, 0)
+	var errs [4]error
 	g.limiter, errs[0] = ratelimit.New(c.RateLimit)
 	g.shedder, errs[1] = shed.New(c.Shed)
 	g.streams, errs[2] = bulkhead.New(streams)
+	g.keeper, errs[3] = g.keeperOf(nil, nil)
 	if err := errors.Join(errors.Join(errs[:]...), g.publish(c, nil)); err != nil {
 		return nil, err
 	}
@@ -123,8 +132,21 @@ func (g *Gate) publish(c Config, before map[string]*lane) error {
 		}
 		s.routes[r.Match] = &l
 	}
+	if err := g.keepKeys(s, before); err != nil {
+		return err
+	}
+	g.house(s)
 	g.settings.Store(s)
 	return nil
+}
+
+func (s *settings) laneOf(route string) *lane {
+	if route != "" {
+		if routed, ok := s.routes[route]; ok {
+			return routed
+		}
+	}
+	return &s.other
 }
 
 func (g *Gate) limiterOf(r Route, before *lane) (*ratelimit.Limiter, error) {

@@ -39,13 +39,7 @@ func (g *Gate) Do(ctx context.Context, client string, fn func(context.Context) e
 // The error is fn's own, a [*seawall.Rejection] or a [*seawall.TimeoutError], or
 // matches [context.Canceled]. [seawall.NeverRan] tells whether fn never started.
 func (g *Gate) Serve(ctx context.Context, r Request, fn func(context.Context) error) error {
-	s := g.settings.Load()
-	l := &s.other
-	if r.Route != "" {
-		if routed, ok := s.routes[r.Route]; ok {
-			l = routed
-		}
-	}
+	l := g.settings.Load().laneOf(r.Route)
 	if l.exempt {
 		return fn(ctx)
 	}

@@ -2,6 +2,7 @@ package inbound
 
 import (
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/ratelimit"
 	"github.com/seawall-go/seawall/shed"
 )
@@ -18,6 +19,8 @@ type Stats struct {
 	// RateLimit adds up the limits of the gate and its routes.
 	RateLimit ratelimit.Stats
 	Shed      shed.Stats
+	// Idempotency adds up the keys of the gate and its routes.
+	Idempotency idempotency.Stats
 	// Streams is how many are open.
 	Streams int
 }
@@ -34,13 +37,29 @@ func (g *Gate) Stats() Stats {
 		Shed:      g.shedder.Stats(),
 		Streams:   g.streams.Stats().InUse,
 	}
+	s.Idempotency = g.keeper.Stats()
+	s.Idempotency.Memory = g.memory.Size()
 	for _, l := range settings.routes {
+		if l.ownsKeeper() {
+			addKeys(&s.Idempotency, l.keeper.Stats())
+		}
 		if l.ownsLimiter() {
 			own := l.limiter.Stats()
 			s.RateLimit.Keys += own.Keys
 			s.RateLimit.Waiting += own.Waiting
 			s.RateLimit.Evicted += own.Evicted
+			s.RateLimit.Unshared += own.Unshared
 		}
 	}
 	return s
+}
+
+func addKeys(sum *idempotency.Stats, s idempotency.Stats) {
+	sum.Claimed += s.Claimed
+	sum.Replayed += s.Replayed
+	sum.Conflicts += s.Conflicts
+	sum.Mismatched += s.Mismatched
+	sum.Unavailable += s.Unavailable
+	sum.Lost += s.Lost
+	sum.Unrecorded += s.Unrecorded
 }

@@ -36,13 +36,18 @@ func (l *lane) arrive(ctx context.Context, r *Request) *visit {
 		arrived: now, start: now, stream: l.stream || r.Stream, outcome: seawall.Failure,
 	}
 	limit := deadline.After(now, deadline.Request, l.timeout)
+	// Keyed work that was cut short for its caller would have that failure replayed to the retry.
+	outlasts := r.Keyed && l.keeper != nil && ctx.Err() == nil
+	if outlasts {
+		ctx = context.WithoutCancel(ctx)
+	}
 	inherited := seawall.PriorityOf(ctx)
 	priority := inherited
 	if l.priority != seawall.Normal {
 		priority = l.priority
 	}
 	if x := r.Exchange; x != nil {
-		if x.HasLeft && x.Left < l.timeout {
+		if x.HasLeft && x.Left < l.timeout && (!outlasts || x.Left <= 0) {
 			limit = deadline.After(now, deadline.Caller, x.Left)
 		}
 		if x.HasPriority && (x.Trusted || x.Priority < priority) {

@@ -28,6 +28,7 @@ import (
 	"github.com/seawall-go/seawall/internal/quantile"
 	"github.com/seawall-go/seawall/ratelimit"
 	"github.com/seawall-go/seawall/retry"
+	"github.com/seawall-go/seawall/store"
 	"github.com/seawall-go/seawall/timeout"
 )
 
@@ -50,6 +51,7 @@ type Guard struct {
 
 	mu    sync.Mutex // orders updates
 	hosts lru.Map[string, *Guard]
+	store store.Store
 }
 
 // settings never change once they are in force.
@@ -106,6 +108,7 @@ func (g *Guard) Update(config Config) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.publish(c)
+	g.share()
 	errs := []error{
 		g.timeout.Update(c.Timeout),
 		g.retry.Update(c.Retry),
@@ -124,7 +127,7 @@ func (g *Guard) publish(c Config) {
 	g.settings.Store(&settings{
 		Config: c,
 		limits: deadline.Settings{Policy: c.Name, Connect: c.Timeout.Connect, Read: c.Timeout.Read, DryRun: c.DryRun},
-		waits:  c.Bulkhead.MaxWait > 0 || c.RateLimit.MaxWait > 0 || c.RateLimit.Algorithm == ratelimit.LeakyBucket,
+		waits:  c.Bulkhead.MaxWait > 0 || c.RateLimit.MaxWait > 0 || c.RateLimit.Algorithm == ratelimit.LeakyBucket || g.store != nil,
 	})
 }
 
@@ -146,6 +149,9 @@ func (g *Guard) Host(host string) *Guard {
 	if !ok {
 		c := g.settings.Load().Config
 		guard, _ = newGuard(g.env, c.forHost(host), g.hooks) // g was built from the same settings.
+		if g.store != nil {
+			_ = guard.UseStore(g.store) // It has a name, since g has.
+		}
 		g.hosts.Put(host, guard, c.MaxHosts)
 	}
 	return guard

@@ -12,6 +12,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/store"
 )
 
 // A Hook takes part in each reload. It is given the next file, resolved, and may
@@ -116,6 +117,7 @@ func checkRestart(p *check.Problems, before, next File) {
 type member[C any] interface {
 	Update(C) error
 	Observe(seawall.Observer)
+	UseStore(store.Store) error
 }
 
 // A roster holds the members of one section of the file.

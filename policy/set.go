@@ -14,12 +14,14 @@ import (
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/document"
 	"github.com/seawall-go/seawall/outbound"
+	"github.com/seawall-go/seawall/store"
 )
 
 // A Set is the live guards and gates of a policy file. It is safe for concurrent use.
 type Set struct {
 	path   string
 	poller *constantwork.Poller
+	store  store.Store // nil for memory
 
 	data []byte // of the file in force; only a reload uses it
 
@@ -35,12 +37,16 @@ type Set struct {
 // An Option changes how a file is loaded.
 type Option func(*options)
 
-type options struct{ period time.Duration }
+type options struct {
+	period               time.Duration
+	openFile, openServer opener
+}
 
 // WithPeriod sets the time between readings of the file, in place of a second.
 func WithPeriod(period time.Duration) Option { return func(o *options) { o.period = period } }
 
 // Load reads the file at path and builds what it names. The error of a wrong file is [Problems].
+// A file that names a store needs [WithFileStore] or [WithServerStore], and [Set.Close].
 func Load(path string, opts ...Option) (*Set, error) {
 	o := options{period: time.Second}
 	for _, opt := range opts {
@@ -61,8 +67,8 @@ func Load(path string, opts ...Option) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := s.file.Store.URL(); err != nil {
-		return nil, Problems{{Place: s.file.reading.Locate("Store"), Text: err.Error()}}
+	if err := s.openStore(&o); err != nil {
+		return nil, err
 	}
 	return s, nil
 }
@@ -120,10 +126,13 @@ func (s *Set) Warnings() []Warning {
 }
 
 // Observe adds an observer of every guard and gate, also of those that a reload
-// adds, and of reloading: a [seawall.StateChanged] event whose Policy is the
+// adds, of the store, and of reloading: a [seawall.StateChanged] event whose Policy is the
 // file's path and whose State is "applied", or "rejected" or "unreadable" with an Err.
 func (s *Set) Observe(o seawall.Observer) {
 	s.poller.Observe(o)
+	if guarded, ok := s.store.(interface{ Observe(seawall.Observer) }); ok {
+		guarded.Observe(o)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.observers = append(s.observers, o)

@@ -20,7 +20,7 @@ type Warning struct {
 	Problem
 	// Name is the kind of warning, by which [File.Accept] can accept it.
 	Name string `json:"name"`
-	// Policy is the name of the guard.
+	// Policy is the name of the guard or gate.
 	Policy string `json:"policy"`
 	// Field is the setting's Go path, such as Outbound[db].Retry.Jitter.
 	Field string `json:"-"`
@@ -96,7 +96,7 @@ func (f *File) Warnings(uses ...Use) []Warning {
 		accepted[name] = true
 	}
 
-	var warnings []Warning
+	warnings := slices.DeleteFunc(resolved.localLimits(), func(w Warning) bool { return accepted[w.Name] || accepted[w.Name+"@"+w.Policy] })
 	for _, name := range slices.Sorted(maps.Keys(f.Outbound)) {
 		s := &subject{resolved.Outbound[name], f.Outbound[name], len(proxied[name]) > 0, anyGate}
 		if gate, known := served[name]; known {
@@ -133,7 +133,7 @@ func (a allowance) longer(b allowance) allowance {
 }
 
 func checkAccepted(p *check.Problems, accept []string) {
-	var names []string
+	names := []string{localLimit}
 	for _, r := range rules {
 		names = append(names, r.name)
 	}

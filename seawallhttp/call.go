@@ -34,7 +34,7 @@ func (t *transport) newCall(req *http.Request) *call {
 
 func (c *call) hasBody() bool { return c.req.Body != nil && c.req.Body != http.NoBody }
 
-var keyHeaders = [...]string{"Idempotency-Key", "X-Idempotency-Key"}
+var keyHeaders = [...]string{headerKey, "X-Idempotency-Key"}
 
 func (c *call) keyed() bool {
 	return first(c.req.Header, keyHeaders[0]) != "" || first(c.req.Header, keyHeaders[1]) != ""

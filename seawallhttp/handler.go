@@ -18,6 +18,9 @@ import (
 // off a stalled read or write, but next is always waited for, and a late success
 // is still sent. Nothing is added to a response that has begun.
 //
+// Where the gate has Idempotency, a request with an Idempotency-Key runs once, also
+// if its client leaves. Its response is held back until it is stored, and repeats get it.
+//
 // A text/event-stream response or a hijacked connection is a stream, as is a
 // request on a route marked as one: it is timed only by its silences. After a
 // hijack, ServeHTTP returns when the connection has been closed.
@@ -57,9 +60,13 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	resp.exchange.Trusted = resp.exchange.HasPriority && site.trustsPeer(r)
 	request := inbound.Request{Route: route.match, Client: site.client(r, route, h.options.ClientKey)}
 	request.Exchange = &resp.exchange
+	next := h.next
+	if request.Keyed = needsClaim(r, route.idempotency); request.Keyed {
+		next = keyed{h, route.idempotency, resp}
+	}
 
 	err := h.gate.Serve(r.Context(), request, func(ctx context.Context) error {
-		return resp.serve(ctx, h.next, r)
+		return resp.serve(ctx, next, r)
 	})
 	if err != nil && resp.status == 0 {
 		resp.fail(err)

@@ -37,6 +37,9 @@ func (s *sending) judge() error {
 		return &verdict.Verdict{Err: err, Outcome: seawall.Ignored, Final: true, Local: true}
 	}
 	outcome := c.options.Classify(resp)
+	if c.stillRunning(resp) {
+		outcome = seawall.Ignored
+	}
 	if outcome == seawall.Success {
 		return nil
 	}

@@ -15,7 +15,7 @@ import (
 // Error answers a request with the error of a guarded call: 429 if it was rate
 // limited, 503 for another refusal, 504 for a timeout, 499 if the client has left,
 // and otherwise 502. The body is application/problem+json, and gives away nothing
-// of the error's own text.
+// of the error's own text. The errors of package idempotency get the gate's own answers.
 //
 // If the handler has had no effect, mark err with [seawall.NotStarted], and
 // the gate tells the client that it is safe to ask again.
@@ -69,6 +69,9 @@ type problem struct {
 const statusClientLeft = 499
 
 func problemOf(err error) problem {
+	if p, ok := keyProblemOf(err); ok {
+		return p
+	}
 	p := problem{Status: http.StatusBadGateway, Reason: "failed", Detail: "a service that this one needs has failed"}
 	rejection, refused := errors.AsType[*seawall.Rejection](err)
 	switch {

@@ -1,11 +1,13 @@
 package seawallhttp
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
 
+	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/route"
 )
@@ -19,20 +21,27 @@ type site struct {
 }
 
 type siteRoute struct {
-	match     string
-	exempt    bool
-	keyHeader string // that names the client, if any
-	keyless   bool   // all clients count as one
+	match       string
+	exempt      bool
+	keyHeader   string              // that names the client, if any
+	keyless     bool                // all clients count as one
+	idempotency *idempotency.Config // nil if keys are ignored
 }
 
 func compile(config *inbound.Config) *site {
 	s := &site{config: config, routes: make(map[string]*siteRoute)}
 	s.other.setKey(config.RateLimit.Key)
+	if !config.DryRun {
+		s.other.idempotency = config.Idempotency
+	}
 	for _, r := range config.Routes {
 		compiled := s.other
 		compiled.match, compiled.exempt = r.Match, r.Exempt
 		if r.RateLimit.Key != "" {
 			compiled.setKey(r.RateLimit.Key)
+		}
+		if !config.DryRun {
+			compiled.idempotency = cmp.Or(r.Idempotency, config.Idempotency)
 		}
 		_ = s.table.Add(r.Match) // The gate has checked it.
 		s.routes[r.Match] = &compiled

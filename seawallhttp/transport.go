@@ -45,6 +45,9 @@ type transport struct {
 
 // RoundTrip implements [http.RoundTripper].
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
+	if t.options.AddKeys {
+		req = withKey(req)
+	}
 	c := t.newCall(req)
 	defer c.closeUnsent()
 	guard := t.guard

@@ -5,10 +5,14 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
+
+	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/seawallhttp"
 )
 
 // newBackends stands in for the four services that the shop calls. Each can be
-// made slow or down.
+// made slow or down, or lose its next reply. They honour idempotency keys.
 func newBackends() http.Handler {
 	mux := http.NewServeMux()
 	var charges atomic.Int64
@@ -21,9 +25,11 @@ func newBackends() http.Handler {
 
 func breakable[T any](mux *http.ServeMux, method, name string, answer func() T) {
 	var fault atomic.Value
+	gate := must(inbound.New(inbound.Config{Name: name, Idempotency: &idempotency.Config{}}))
+	work := seawallhttp.Handler(gate, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { reply(w, answer(), nil) }))
 	mux.HandleFunc("PUT /faults/"+name+"/{kind}", func(w http.ResponseWriter, r *http.Request) {
-		if !slices.Contains([]string{"slow", "down", "none"}, r.PathValue("kind")) {
-			http.Error(w, "the faults are slow, down and none", http.StatusNotFound)
+		if !slices.Contains([]string{"slow", "down", "lost", "none"}, r.PathValue("kind")) {
+			http.Error(w, "the faults are slow, down, lost and none", http.StatusNotFound)
 			return
 		}
 		fault.Store(r.PathValue("kind"))
@@ -35,7 +41,10 @@ func breakable[T any](mux *http.ServeMux, method, name string, answer func() T) 
 		case "down":
 			w.WriteHeader(http.StatusServiceUnavailable)
 		default:
-			reply(w, answer(), nil)
+			work.ServeHTTP(w, r)
+			if fault.CompareAndSwap("lost", "none") {
+				panic(http.ErrAbortHandler)
+			}
 		}
 	})
 }

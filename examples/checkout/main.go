@@ -21,6 +21,12 @@ Break a dependency (payments, inventory, pricing or recommendations), and try ag
   curl -X PUT %[2]s/faults/recommendations/slow
   curl -X PUT %[2]s/faults/pricing/down
   curl -X PUT %[2]s/faults/pricing/none
+
+Lose the reply to a payment, and check out twice with one key. It is charged once:
+
+  curl -X PUT %[2]s/faults/payments/lost
+  curl -X POST -H 'Idempotency-Key: order-1' %[1]s/checkout/anchor
+  curl -X POST -H 'Idempotency-Key: order-1' %[1]s/checkout/anchor
 `
 
 func main() {

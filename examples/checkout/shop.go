@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/fallback"
 	"github.com/seawall-go/seawall/seawallhttp"
 )
@@ -49,7 +50,7 @@ func (s *shop) product(w http.ResponseWriter, r *http.Request) {
 func (s *shop) checkout(w http.ResponseWriter, r *http.Request) {
 	cents, err := ask[int](s.pricing, http.MethodGet, r.PathValue("sku"))(r.Context())
 	if err != nil {
-		seawallhttp.Error(w, err)
+		seawallhttp.Error(w, seawall.NotStarted(err)) // Nothing is charged yet, so the key is freed.
 		return
 	}
 	receipt, err := ask[string](s.payments, http.MethodPost, fmt.Sprint(cents))(r.Context())

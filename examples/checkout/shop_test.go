@@ -31,9 +31,30 @@ func TestTheShopOutlivesWhatItCanDoWithout(t *testing.T) {
 	}
 }
 
-func call(t *testing.T, method, url string) string {
+func TestACheckoutIsChargedOnce(t *testing.T) {
+	backends := httptest.NewServer(newBackends())
+	defer backends.Close()
+	shop := httptest.NewServer(newShop(backends.URL))
+	defer shop.Close()
+
+	for _, step := range []struct{ fault, key, want string }{
+		{"payments/lost", "order-1", `200 "charge 1"`},
+		{"payments/none", "order-1", `200 "charge 1"`},
+		{"pricing/down", "order-2", `502 `},
+		{"pricing/none", "order-2", `200 "charge 2"`},
+	} {
+		call(t, "PUT", backends.URL+"/faults/"+step.fault)
+		if got := call(t, "POST", shop.URL+"/checkout/anchor", step.key); !strings.HasPrefix(got, step.want) {
+			t.Errorf("%+v: got %s", step, got)
+		}
+	}
+}
+
+func call(t *testing.T, method, url string, key ...string) string {
 	t.Helper()
-	resp, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), method, url, nil)))
+	req := must(http.NewRequestWithContext(t.Context(), method, url, nil))
+	req.Header["Idempotency-Key"] = key
+	resp, err := http.DefaultClient.Do(req)
 	if err != nil {
 		t.Fatal(err)
 	}

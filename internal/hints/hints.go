@@ -52,7 +52,8 @@ type Exchange struct {
 	// Began is set when the handler starts.
 	Began bool
 	Quota Quota
-	spent atomic.Bool
+
+	spent, declined atomic.Bool
 }
 
 // Quota is what is left of the client's rate limit. Limit is zero if it has none.
@@ -63,7 +64,11 @@ type Quota struct {
 }
 
 // A Slot carries an Exchange in a request to a gate, where users do not see it.
-type Slot struct{ Exchange *Exchange }
+type Slot struct {
+	Exchange *Exchange
+	// Keyed means that the request has an idempotency key.
+	Keyed bool
+}
 
 // Advice returns what a failed reply should say.
 func (x *Exchange) Advice() Advice {
@@ -103,6 +108,17 @@ func Attempt(ctx context.Context) int {
 	n, _ := ctx.Value(attemptKey{}).(int)
 	return max(n, 1)
 }
+
+// Decline notes that the request of ctx was only passed on, to a service that
+// refused it before any work began.
+func Decline(ctx context.Context) {
+	if x, ok := ctx.Value(exchangeKey{}).(*Exchange); ok {
+		x.declined.Store(true)
+	}
+}
+
+// Declined reports whether [Decline] was called.
+func (x *Exchange) Declined() bool { return x.declined.Load() }
 
 // Spend notes that a call made for the request of ctx has had its retries.
 func Spend(ctx context.Context) {

@@ -14,6 +14,7 @@ import (
 type Transport struct {
 	Classify                 func(*http.Response) seawall.Outcome
 	NoHints, Hedged, PerHost bool
+	AddKeys                  bool
 
 	// Relay is for requests made on behalf of strangers to an upstream of which
 	// nothing is known. An attempt is timed from the end of the request's body to
@@ -37,7 +38,7 @@ type Pool interface {
 
 // Handler holds the options of a server.
 type Handler struct {
-	ClientKey func(*http.Request) string
+	ClientKey, KeyScope func(*http.Request) string
 
 	// Relay times a request from the end of its body to the response's headers,
 	// and bodies by silence.

@@ -31,7 +31,7 @@ func TestAKeyedPostThatMetTheOpenBreakerRunsWhenSentAgain(t *testing.T) {
 		state  breaker.State
 		status int
 		body   string
-	}{{breaker.Open, 503, `"open"`}, {"", 200, "paid"}, {breaker.Open, 200, "paid"}} {
+	}{{breaker.Open, 503, `"open"`}, {breaker.Closed, 200, "paid"}, {breaker.Open, 200, "paid"}} {
 		if err := r.listeners[0].guard.Load().Force(step.state); err != nil {
 			t.Fatal(err)
 		}

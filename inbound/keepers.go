@@ -1,0 +1,76 @@
+package inbound
+
+import (
+	"cmp"
+
+	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/internal/env"
+)
+
+// resolveKeys returns a copy of own with what it leaves unset taken from the gate's,
+// and then from the defaults. Either may be nil.
+func resolveKeys(own, gate *idempotency.Config) (*idempotency.Config, error) {
+	if own == nil {
+		return nil, nil
+	}
+	c := *own
+	if gate != nil {
+		c.TTL, c.Lease, c.MaxWait = cmp.Or(c.TTL, gate.TTL), cmp.Or(c.Lease, gate.Lease), cmp.Or(c.MaxWait, gate.MaxWait)
+		c.MaxBody, c.MaxResult = cmp.Or(c.MaxBody, gate.MaxBody), cmp.Or(c.MaxResult, gate.MaxResult)
+		c.Scope, c.MaxMemory = cmp.Or(c.Scope, gate.Scope), cmp.Or(c.MaxMemory, gate.MaxMemory)
+	}
+	c, err := c.Resolve()
+	return &c, err
+}
+
+func on(c *idempotency.Config) bool { return c != nil && !c.Off }
+
+// keeperOf returns a keeper with the settings c, which is before if that is not nil.
+func (g *Gate) keeperOf(c *idempotency.Config, before *idempotency.Keeper) (*idempotency.Keeper, error) {
+	config := idempotency.Config{Off: true}
+	if c != nil {
+		config = *c
+	}
+	if before != nil {
+		return before, before.Update(config)
+	}
+	env.Attach(&config, g.env)
+	keeper, err := idempotency.New(config)
+	if err == nil {
+		keeper.Observe(g.emit)
+	}
+	return keeper, err
+}
+
+// keepKeys gives the lanes of s their keepers. The routes are those before an update.
+func (g *Gate) keepKeys(s *settings, before map[string]*lane) (err error) {
+	c := &s.config
+	if _, err = g.keeperOf(c.Idempotency, g.keeper); err != nil {
+		return err
+	}
+	room := 0
+	if on(c.Idempotency) && !c.DryRun {
+		s.other.keeper, room = g.keeper, c.Idempotency.MaxMemory
+	}
+	for _, r := range c.Routes {
+		l := s.routes[r.Match]
+		if r.Idempotency == nil {
+			l.keeper = s.other.keeper
+		} else if on(r.Idempotency) && !c.DryRun {
+			var own *idempotency.Keeper
+			if old := before[r.Match]; old != nil && old.ownsKeeper() {
+				own = old.keeper
+			}
+			if l.keeper, err = g.keeperOf(r.Idempotency, own); err != nil {
+				return err
+			}
+			room = max(room, r.Idempotency.MaxMemory)
+		}
+	}
+	if room > 0 { // Otherwise work under way may still need what there was.
+		g.memory.Resize(room)
+	}
+	return nil
+}
+
+func (l *lane) ownsKeeper() bool { return l.keeper != nil && l.keeper != l.gate.keeper }

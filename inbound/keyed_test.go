@@ -1,0 +1,111 @@
+package inbound_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/ratelimit"
+)
+
+// A ledger runs keyed work on a gate, and numbers the runs.
+type ledger struct {
+	*inbound.Gate
+	runs int
+}
+
+func newLedger(t *testing.T, c inbound.Config) *ledger {
+	g, err := inbound.New(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &ledger{Gate: g}
+}
+
+func (l *ledger) pay(ctx context.Context, route, key string, takes time.Duration) (int, error) {
+	return inbound.Keyed(ctx, l.Gate, inbound.Request{Route: route}, idempotency.Request{Key: key}, func(ctx context.Context) (int, error) {
+		l.runs++
+		time.Sleep(takes)
+		return l.runs, ctx.Err()
+	})
+}
+
+func TestKeyedWorkOutlastsItsCallerButNotTheGate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLedger(t, inbound.Config{Idempotency: &idempotency.Config{}})
+		for _, c := range []struct {
+			key   string
+			takes time.Duration
+			want  error
+		}{{"k", 2 * time.Second, nil}, {"", 2 * time.Second, context.DeadlineExceeded}, {"slow", time.Minute, context.DeadlineExceeded}} {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			if _, err := l.pay(ctx, "", c.key, c.takes); !errors.Is(err, c.want) {
+				t.Errorf("the key %q got %v, want %v", c.key, err, c.want)
+			}
+			cancel()
+		}
+		if run, err := l.pay(t.Context(), "", "k", 0); run != 1 {
+			t.Errorf("the retry got run %d and %v", run, err)
+		}
+	})
+}
+
+func TestARefusedRequestClaimsNoKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLedger(t, inbound.Config{Idempotency: &idempotency.Config{}, RateLimit: ratelimit.Config{Rate: ratelimit.Per(1, time.Second)}})
+		if _, err := l.pay(t.Context(), "", "bad key", 0); !errors.Is(err, idempotency.ErrBadKey) || !seawall.NeverRan(err) {
+			t.Errorf("got %v", err)
+		}
+		if _, err := l.pay(t.Context(), "", "k", 0); !errors.Is(err, seawall.ErrRateLimited) {
+			t.Errorf("got %v", err)
+		}
+		time.Sleep(time.Second)
+		if run, err := l.pay(t.Context(), "", "k", 0); run != 1 {
+			t.Errorf("got run %d and %v", run, err)
+		}
+	})
+}
+
+func TestKeysStayKnownThroughUpdates(t *testing.T) {
+	named := &idempotency.Config{}
+	l := newLedger(t, inbound.Config{})
+	for i, c := range []inbound.Config{
+		{Idempotency: named},
+		{Name: "renamed", Routes: []inbound.Route{{Match: "/pay", Idempotency: &idempotency.Config{Required: true}}}},
+		{Idempotency: named, Routes: []inbound.Route{{Match: "/pay"}}},
+	} {
+		if err := errors.Join(l.Update(inbound.Config{}), l.Update(c)); err != nil {
+			t.Fatal(err)
+		}
+		if run, err := l.pay(t.Context(), "/pay", "k", 0); run != 1 {
+			t.Errorf("config %d: got run %d and %v", i, run, err)
+		}
+	}
+}
+
+func TestARouteTakesWhatItLeavesUnsetFromTheGate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		own := &idempotency.Config{Required: true}
+		l := newLedger(t, inbound.Config{Idempotency: &idempotency.Config{TTL: time.Minute}, Routes: []inbound.Route{
+			{Match: "/pay", Idempotency: own},
+			{Match: "/search", Idempotency: &idempotency.Config{Off: true}},
+		}})
+		for i, c := range []struct {
+			route string
+			want  int
+		}{{"/pay", 1}, {"/search", 2}, {"/pay", 1}, {"/pay", 3}} {
+			if run, err := l.pay(t.Context(), c.route, "k", 0); run != c.want {
+				t.Errorf("request %d got run %d and %v, want run %d", i, run, err, c.want)
+			}
+			time.Sleep(25 * time.Second)
+		}
+		if s := l.Stats().Idempotency; s.Claimed != 2 || s.Replayed != 1 || s.Memory == 0 || own.TTL != 0 {
+			t.Errorf("the stats are %+v, and the caller's config has the TTL %v", s, own.TTL)
+		}
+	})
+}

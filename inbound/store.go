@@ -1,0 +1,42 @@
+package inbound
+
+import (
+	"errors"
+
+	"github.com/seawall-go/seawall/store"
+)
+
+// UseStore keeps the gate's idempotency keys in s, and its rate limits too if s is
+// a [store.Limiter]. Gates with the same store and Name share them. It outlives
+// updates. Call it before the first request, since nothing is carried over.
+func (g *Gate) UseStore(s store.Store) error {
+	g.updating.Lock()
+	defer g.updating.Unlock()
+	settings := g.settings.Load()
+	if settings.config.Name == "" {
+		return errors.New("seawall: a gate needs a Name to find its state in a store")
+	}
+	g.store = s
+	g.house(settings)
+	return nil
+}
+
+// house tells each limiter and keeper of s where its state is. The keepers all have
+// one home, so that a key stays known when its route gains or loses settings.
+func (g *Gate) house(s *settings) {
+	name := "inbound " + s.config.Name
+	keys, keysName := g.store, name
+	if keys == nil {
+		keys, keysName = g.memory, ""
+	}
+	g.limiter.UseStore(g.store, name)
+	g.keeper.UseStore(keys, keysName)
+	for match, l := range s.routes {
+		if l.ownsLimiter() {
+			l.limiter.UseStore(g.store, name+"\n"+match)
+		}
+		if l.ownsKeeper() {
+			l.keeper.UseStore(keys, keysName)
+		}
+	}
+}

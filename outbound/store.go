@@ -1,0 +1,29 @@
+package outbound
+
+import (
+	"errors"
+
+	"github.com/seawall-go/seawall/store"
+)
+
+// UseStore makes all guards with the same store and Name share one rate limit, if
+// s is a [store.Limiter]. So do the guards of each of their hosts. It outlives
+// updates. The breaker, the bulkhead and the retry budget stay local.
+func (g *Guard) UseStore(s store.Store) error {
+	if g.settings.Load().Name == "" {
+		return errors.New("seawall: a guard needs a Name to find its state in a store")
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.store = s
+	g.publish(g.settings.Load().Config)
+	g.share()
+	var errs []error
+	for _, guard := range g.hosts.All() {
+		errs = append(errs, guard.UseStore(s))
+	}
+	return errors.Join(errs...)
+}
+
+// share tells the limiter where its state is.
+func (g *Guard) share() { g.limiter.UseStore(g.store, "outbound "+g.settings.Load().Name) }

@@ -1,0 +1,210 @@
+package seawallhttp
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/internal/digest"
+	"github.com/seawall-go/seawall/internal/hints"
+)
+
+// needsClaim reports whether r must pass the idempotency stage of its route, whose settings may be nil.
+func needsClaim(r *http.Request, c *idempotency.Config) bool {
+	if c == nil || c.Off {
+		return false
+	}
+	switch r.Method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
+		return false
+	}
+	return c.Required || r.Header[headerKey] != nil
+}
+
+// A claimer is the work that a gate has admitted.
+type claimer interface {
+	Claim(idempotency.Request) (*idempotency.Claim, []byte, error)
+}
+
+// A keyed is the handler that stands between a gate and next for one request with a key.
+type keyed struct {
+	*handler
+	config *idempotency.Config
+	w      *response
+}
+
+// ServeHTTP is given k.w, and a request that is its own to change.
+func (k keyed) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+	stream := k.w.work.IsStream()
+	key, err := k.identify(r)
+	if err != nil {
+		k.w.exchange.Began = false
+		k.refuse(err)
+		return
+	}
+	claim, stored, err := k.w.work.(claimer).Claim(key)
+	switch {
+	case err != nil:
+		k.refuse(err)
+	case claim == nil:
+		k.replay(stored)
+	default:
+		k.run(claim, r, stream)
+	}
+}
+
+func (k keyed) refuse(err error) {
+	if problemOf(err).Status < http.StatusInternalServerError {
+		err = seawall.Permanent(err) // It says nothing against the service.
+	}
+	k.w.fail(err)
+}
+
+// identify reads r's key and body, and leaves it a body that reads the same.
+func (k keyed) identify(r *http.Request) (key idempotency.Request, err error) {
+	if r.Header[headerKey] == nil {
+		return key, errNoKey
+	}
+	if key.Key = readKey(r.Header[headerKey]); key.Key == "" {
+		return key, idempotency.ErrBadKey
+	}
+	body, err := k.readBody(r)
+	if err != nil {
+		return key, err
+	}
+	if k.options.KeyScope != nil {
+		key.Scope = k.options.KeyScope(r)
+	} else {
+		key.Scope = joined(r, strings.TrimPrefix(k.config.Scope, "header:"))
+	}
+	// Not the host, which may differ between two ways to one service.
+	content := sha256.Sum256(body)
+	parts := []string{r.Method, r.URL.RequestURI(), string(content[:])}
+	if key.Scope == "" { // All who are anonymous share a scope, and must not get each other's responses.
+		parts = append(parts, joined(r, "Cookie"), joined(r, "Authorization"))
+	}
+	sum := digest.Sum(parts...)
+	key.Fingerprint = string(sum[:])
+	return key, nil
+}
+
+func joined(r *http.Request, header string) string {
+	if strings.EqualFold(header, "Host") {
+		return r.Host
+	}
+	return strings.Join(r.Header.Values(header), "; ")
+}
+
+func (k keyed) readBody(r *http.Request) ([]byte, error) {
+	if r.Body == nil || r.Body == http.NoBody {
+		return nil, nil
+	}
+	most := int64(k.config.MaxBody)
+	if r.ContentLength > most {
+		return nil, errBodyTooLong
+	}
+	var body []byte
+	var err error
+	k.awaitClient(func() { body, err = io.ReadAll(io.LimitReader(r.Body, most+1)) })
+	_, limited := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case limited || int64(len(body)) > most:
+		return nil, errBodyTooLong
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, err
+	case err != nil:
+		return nil, errBodyBroken
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return body, nil
+}
+
+// slowClient is how long a relay waits for a client within a slot of the shedder.
+const slowClient = 50 * time.Millisecond
+
+// awaitClient calls move, which moves a body. In a relay, where a few slow clients
+// must not hold every slot, the request takes a place among the streams if that lasts.
+// The body is small, so it keeps a fixed limit.
+func (k keyed) awaitClient(move func()) {
+	if work := k.w.work; k.w.relay && !work.IsStream() {
+		work.Limits().Rewind()
+		changed := make(chan struct{})
+		timer := time.AfterFunc(slowClient, func() {
+			defer close(changed)
+			_ = work.BecomeStream() // With no place to be had, it still has its limit.
+			work.Limits().Rewind()
+		})
+		defer func() {
+			if !timer.Stop() {
+				<-changed
+			}
+		}()
+	}
+	move()
+}
+
+func (k keyed) replay(stored []byte) {
+	reply, ok := decodeReply(stored)
+	if !ok {
+		k.refuse(idempotency.ErrUnreadable)
+		return
+	}
+	hints.Spend(k.w.work) // If it is a failure, a retry would only get it again.
+	k.w.Header().Set(headerReplayed, "true")
+	_ = reply.send(k.w) // If the client has gone, there is nobody to tell.
+}
+
+// run calls the handler, and holds its response back until that is stored.
+func (k keyed) run(claim *idempotency.Claim, r *http.Request, stream bool) {
+	w := k.w
+	if err := w.work.Err(); err != nil { // The claim took all the time there was.
+		claim.Release()
+		w.exchange.Began = false
+		k.refuse(err)
+		return
+	}
+	rec := &recorder{ResponseWriter: w.w, stream: stream, claim: claim, most: k.config.MaxResult, before: w.Header().Clone()}
+	w.w = rec
+	returned := false
+	defer func() {
+		if !returned && !rec.passing { // The handler panicked, perhaps after its effect.
+			k.startOver(rec, errInterrupted)
+			_ = claim.Finish(rec.reply().encode()) // The panic is the answer.
+		}
+	}()
+	k.next.ServeHTTP(w, r)
+	returned = true
+
+	switch err := w.work.Err(); {
+	case rec.passing:
+		return
+	case !w.exchange.Began || w.exchange.Declined():
+		claim.Release()
+	case errors.Is(err, context.Canceled) && (w.status == 0 || w.status == statusClientLeft): // The claim was lost.
+		k.startOver(rec, errInterrupted)
+	case w.status == 0 && err != nil:
+		w.fail(err)
+	case w.status == 0:
+		w.WriteHeader(http.StatusOK)
+	}
+	if err := claim.Finish(rec.reply().encode()); err != nil {
+		k.startOver(rec, err)
+	}
+	k.awaitClient(func() {
+		w.cutoff.beginWrite()
+		w.cutoff.endWrite(rec.pass())
+	})
+}
+
+// startOver answers with err, in place of the response that has been held back.
+func (k keyed) startOver(rec *recorder, err error) {
+	rec.reset()
+	k.w.fail(err)
+}
