@@ -1,18 +1,23 @@
 # The linter and the peers live in modules of their own, so that users inherit neither.
 LINT := go tool -modfile=$(CURDIR)/tools/go.mod golangci-lint
-MODULES := . bench
+MODULES := . bench e2e
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint bench
+.PHONY: test lint bench store-server
 
-test:
+test: store-server
 	go test -race ./...
+	go test -C e2e -count=1 ./...
+
+store-server:
+	@command -v "$${SEAWALL_TEST_SERVER:-redis-server}" >/dev/null || command -v valkey-server >/dev/null || \
+	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y redis-server; }
 
 lint:
 	set -e; for module in $(MODULES); do (cd $$module && go build ./... && go vet ./... && $(LINT) run ./...); done
 
-bench:
+bench: store-server
 	go run -C bench ./core
 	go run -C bench ./policy
 	go run -C bench ./store

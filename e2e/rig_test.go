@@ -1,0 +1,153 @@
+package e2e
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// command is the path of the built seawall.
+var command string
+
+func TestMain(m *testing.M) {
+	dir := must(os.MkdirTemp("", "seawall-e2e"))
+	defer os.RemoveAll(dir)
+	command = filepath.Join(dir, "seawall")
+	if out, err := exec.Command("go", "build", "-C", "..", "-o", command, "./cmd/seawall").CombinedOutput(); err != nil {
+		log.Panicf("building the command: %v\n%s", err, out)
+	}
+	m.Run()
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A proxy is a running seawall proxy.
+type proxy struct {
+	address string
+	// startUp is what it logged before it listened.
+	startUp string
+	kill    func()
+}
+
+// policy writes a file with one listener before upstream, and the settings of its gate.
+func policy(t *testing.T, store, gate, upstream string) string {
+	path := filepath.Join(t.TempDir(), "seawall.yaml")
+	text := fmt.Sprintf("store: %q\ninbound: {api: {%s}}\nproxy: [{listen: 127.0.0.1:0, to: %q, inbound: api}]\n", store, gate, upstream)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func startProxy(t *testing.T, policy string) *proxy {
+	t.Helper()
+	cmd := exec.Command(command, "proxy", "--policy", policy, "--log", "json")
+	stderr := must(cmd.StderrPipe())
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	p := &proxy{kill: sync.OnceFunc(func() {
+		_ = cmd.Process.Kill() // It may have ended.
+		_ = cmd.Wait()         // It was killed.
+	})}
+	t.Cleanup(p.kill)
+	for lines := bufio.NewScanner(stderr); lines.Scan(); p.startUp += lines.Text() + "\n" {
+		var entry struct{ Msg, Address string }
+		if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Msg == "listening" {
+			go io.Copy(io.Discard, stderr) //nolint:errcheck // It ends with the process.
+			p.address = entry.Address
+			return p
+		}
+	}
+	t.Fatalf("the proxy did not start:\n%s", p.startUp)
+	return nil
+}
+
+// A bank is a payment service that knows nothing of keys: it charges for every
+// request, and no two of its receipts are alike.
+type bank struct {
+	url     string
+	mu      sync.Mutex
+	charges map[string]int // by order
+}
+
+func newBank(t *testing.T) *bank {
+	b := &bank{charges: map[string]int{}}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		order, _ := io.ReadAll(r.Body)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.charges[string(order)]++
+		w.WriteHeader(http.StatusCreated)
+		fmt.Fprint(w, receipt(string(order), b.charges[string(order)]))
+	}))
+	t.Cleanup(server.Close)
+	b.url = server.URL
+	return b
+}
+
+func receipt(order string, charge int) string { return fmt.Sprintf("charge %d for %s", charge, order) }
+
+func (b *bank) charged(order string) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.charges[order]
+}
+
+// An answer is a whole response. Its status is zero if none came.
+type answer struct {
+	status   int
+	body     string
+	replayed bool
+}
+
+func newClient(t *testing.T) *http.Client {
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+	t.Cleanup(client.CloseIdleConnections)
+	return client
+}
+
+// pay sends an order once, with itself as the key.
+func pay(client *http.Client, address, order string) answer {
+	req := must(http.NewRequest(http.MethodPost, "http://"+address+"/pay", strings.NewReader(order)))
+	req.Header.Set("Idempotency-Key", order)
+	req.GetBody = nil // or net/http would send it again by itself
+	resp, err := client.Do(req)
+	if err != nil {
+		return answer{}
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	if err != nil {
+		return answer{}
+	}
+	return answer{resp.StatusCode, string(body), resp.Header.Get("Idempotent-Replayed") == "true"}
+}
+
+// inParallel shares the numbers below n between callers.
+func inParallel(callers, n int, f func(i int)) {
+	var running sync.WaitGroup
+	for first := range callers {
+		running.Go(func() {
+			for i := first; i < n; i += callers {
+				f(i)
+			}
+		})
+	}
+	running.Wait()
+}
