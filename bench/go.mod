@@ -12,6 +12,7 @@ require (
 	github.com/go-redis/redis_rate/v10 v10.0.1 // indirect
 	github.com/google/jsonschema-go v0.4.3 // indirect
 	github.com/hashicorp/golang-lru v0.5.4 // indirect
+	github.com/influxdata/tdigest v0.0.1 // indirect
 	github.com/platinummonkey/go-concurrency-limits v1.0.2 // indirect
 	github.com/redis/go-redis/v9 v9.24.1 // indirect
 	github.com/sony/gobreaker/v2 v2.4.0 // indirect
