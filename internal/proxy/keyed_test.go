@@ -74,6 +74,17 @@ func TestAKeyIsReleasedOnlyIfNoUpstreamBeganTheWork(t *testing.T) {
 	}
 }
 
+func TestTheConflictOfAnUpstreamThatHonoursKeysIsNotKept(t *testing.T) {
+	var asked atomic.Bool
+	r := start(t, "inbound: {api: {idempotency: }}\nproxy: [{listen: 0, to: %q, inbound: api, retry_keyed: true}]", serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		if !asked.Swap(true) {
+			w.WriteHeader(http.StatusConflict)
+		}
+	}).URL)
+	r.send("POST", "/", "5", aKey).want(t, 409, "")
+	r.send("POST", "/", "5", aKey).want(t, 200, "")
+}
+
 func TestASlowKeyedUploadHoldsNoSlotAndItsResponseIsKept(t *testing.T) {
 	r, _ := charging(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)

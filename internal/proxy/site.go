@@ -95,8 +95,10 @@ func answer(resp *http.Response) error {
 	if resp.StatusCode == http.StatusSwitchingProtocols {
 		x.tunnel = resp.Body
 	}
-	if dropSafe(resp.Header) && resp.StatusCode >= http.StatusBadRequest && !x.sent {
-		hints.Decline(x) // so that its idempotency key is released
+	unbegun := dropSafe(resp.Header) && resp.StatusCode >= http.StatusBadRequest && !x.sent
+	// An upstream that honours keys says 409 while an earlier attempt runs, and has the answer later.
+	if unbegun || x.site.config.RetryKeyed && resp.StatusCode == http.StatusConflict {
+		hints.Decline(x) // so that the request's key is released
 	}
 	if _, typed := resp.Header["Content-Type"]; !typed {
 		x.w.Header()["Content-Type"] = nil // or net/http would guess one

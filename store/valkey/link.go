@@ -67,6 +67,17 @@ func (l *link) connect(m *making) {
 	}
 }
 
+// drop makes the next call connect afresh, unless c has been replaced already.
+func (l *link) drop(c client.Client) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if m := l.made.Load(); m != nil && m.client == c {
+		l.making = nil
+		l.made.Store(nil)
+		go c.Close() // It waits for the calls under way.
+	}
+}
+
 func (l *link) close() {
 	l.mu.Lock()
 	m := l.making

@@ -105,8 +105,13 @@ func (s *Store) run(ctx context.Context, guard *outbound.Guard, script *client.L
 			return err
 		}
 		reply = script.Exec(ctx, c, []string{key}, args)
-		if refusal, ok := client.IsValkeyErr(reply.Error()); ok && aboutOneKey(refusal.Error()) {
-			return seawall.Permanent(refusal)
+		if refusal, ok := client.IsValkeyErr(reply.Error()); ok {
+			switch text := refusal.Error(); {
+			case strings.HasPrefix(text, "DAMAGED"), strings.Contains(text, "WRONGTYPE"):
+				return seawall.Permanent(refusal) // It is about one key, and not the server's health.
+			case strings.Contains(text, "READONLY"):
+				s.link.drop(c) // After a failover, the address leads to the new primary.
+			}
 		}
 		return reply.Error()
 	})
@@ -114,9 +119,4 @@ func (s *Store) run(ctx context.Context, guard *outbound.Guard, script *client.L
 		err = fmt.Errorf("the store at %s: %w", s.address, err)
 	}
 	return reply, err
-}
-
-// aboutOneKey reports whether a server's error says nothing of its health.
-func aboutOneKey(text string) bool {
-	return strings.HasPrefix(text, "DAMAGED") || strings.HasPrefix(text, "WRONGTYPE")
 }

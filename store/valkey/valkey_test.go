@@ -5,8 +5,11 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"math"
+	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -207,6 +210,28 @@ func TestADamagedLimitCountsLocallyAndHarmsNoOther(t *testing.T) {
 	}
 	if passes(l, "whole"); l.Stats().Unshared != 100 {
 		t.Errorf("%d calls were judged locally, want 100", l.Stats().Unshared)
+	}
+}
+
+func TestAfterAFailoverTheAddressIsDialledAgain(t *testing.T) {
+	old, next := redistest.New(t), redistest.New(t)
+	var primary atomic.Value
+	primary.Store(old.Address)
+	front := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer front.Close()
+	go func() {
+		for in, err := front.Accept(); err == nil; in, err = front.Accept() {
+			out := must(net.Dial("tcp", primary.Load().(string)))
+			go func() { _, _ = io.Copy(in, out); in.Close() }()
+			go func() { _, _ = io.Copy(out, in); out.Close() }()
+		}
+	}()
+	k := keeper(open(t, "redis://"+front.Addr().String()+patient))
+	must(pay(k, "before"))
+	must(old.Do("REPLICAOF " + strings.Replace(next.Address, ":", " ", 1)))
+	primary.Store(next.Address)
+	if _, err := pay(k, "after"); err != nil {
+		t.Error(err)
 	}
 }
 
