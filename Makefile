@@ -21,6 +21,7 @@ bench: store-server
 	go run -C bench ./core
 	go run -C bench ./policy
 	go run -C bench ./store
+	go run -C bench ./sim
 	@missing=$$(for tool in wrk nginx caddy; do PATH=$$PATH:/usr/sbin command -v $$tool >/dev/null || echo $$tool; done); \
 	if [ -n "$$missing" ]; then sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y $$missing; fi
 	go run -C bench ./proxy

@@ -8,15 +8,17 @@ import (
 	"os"
 
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/policy"
 )
 
 type checkCommand struct {
-	Files     []string `arg:"" optional:"" name:"file" help:"Policy files, in YAML or JSON."`
+	Files     []string `arg:"" optional:"" name:"file" help:"Policy or scenario files, in YAML or JSON."`
 	Strict    bool     `help:"Exit with 1 for warnings too."`
 	Effective bool     `help:"Print the settings with their defaults filled in."`
 	JSON      bool     `help:"Print a JSON object for each file."`
 	Schema    bool     `help:"Print the JSON Schema of a policy file, for editors."`
+	Scenario  bool     `help:"Take each file for a scenario, as one with services or load is anyway. With --schema, print a scenario's."`
 }
 
 // A checkReport is the verdict on one file.
@@ -33,7 +35,7 @@ func (c *checkCommand) Run() error {
 	case c.Schema && len(c.Files) > 0:
 		return errors.New("--schema is the same for every file; name none")
 	case c.Schema:
-		return printSchema()
+		return printSchema(c.Scenario)
 	case len(c.Files) == 0:
 		return errors.New("name the file to check, as in: seawall check seawall.yaml")
 	case len(c.Files) > 1 && c.Effective && !c.JSON:
@@ -41,7 +43,7 @@ func (c *checkCommand) Run() error {
 	}
 	var verdict error
 	for _, path := range c.Files {
-		report, err := checkFile(path)
+		report, err := checkFile(path, c.Scenario)
 		if err == nil {
 			err = c.print(report)
 		}
@@ -55,13 +57,17 @@ func (c *checkCommand) Run() error {
 	return verdict
 }
 
-func checkFile(path string) (checkReport, error) {
+func checkFile(path string, isScenario bool) (checkReport, error) {
 	report := checkReport{File: path, Errors: policy.Problems{}, Warnings: []policy.Warning{}}
 	data, err := document.ReadFile(path)
 	if err != nil {
 		return report, err
 	}
-	effective, warnings, err := checkPolicy(path, data)
+	check := checkPolicy
+	if root, err := document.Parse(path, data); isScenario || err == nil && (root.Has("services") || root.Has("load")) {
+		check = checkScenario
+	}
+	effective, warnings, err := check(path, data)
 	if problems, ok := errors.AsType[policy.Problems](err); ok {
 		report.Errors = problems
 		return report, nil
@@ -87,6 +93,16 @@ func checkPolicy(path string, data []byte) (any, []policy.Warning, error) {
 		effective.Outbound[name] = guard
 	}
 	return effective, file.Warnings(), err
+}
+
+// checkScenario returns a scenario's base run, with the defaults of its policies.
+// It has no warnings, since a scenario holds harmful settings on purpose.
+func checkScenario(path string, data []byte) (any, []policy.Warning, error) {
+	scenarios, err := scenario.Parse(path, data, scenario.Beside(path))
+	if err != nil {
+		return nil, nil, err
+	}
+	return scenarios[0].Resolved(), nil, nil
 }
 
 func (c *checkCommand) print(report checkReport) (err error) {

@@ -13,8 +13,10 @@ import (
 )
 
 type commands struct {
+	Demo  demoCommand  `cmd:"" help:"Break a chain of real services, with and without protection."`
 	Proxy proxyCommand `cmd:"" help:"Protect any HTTP service."`
-	Check checkCommand `cmd:"" help:"Validate and lint a policy file."`
+	Check checkCommand `cmd:"" help:"Validate and lint a policy or scenario file."`
+	Sim   simCommand   `cmd:"" help:"Crash-test policies in a simulated outage."`
 }
 
 // errVerdict is returned by a command that ran, and has printed a verdict of no.

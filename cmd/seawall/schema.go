@@ -9,6 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/policy"
 )
 
@@ -19,18 +20,28 @@ import (
 //go:embed schema_notes.json
 var schemaNotes []byte
 
-func policySchema() (*jsonschema.Schema, error) {
+func policySchema() (*jsonschema.Schema, error) { return schemaOf[policy.File]("Seawall policy file") }
+
+func scenarioSchema() (*jsonschema.Schema, error) {
+	return schemaOf[scenario.File]("Seawall scenario file")
+}
+
+func schemaOf[File any](title string) (*jsonschema.Schema, error) {
 	var notes map[string]document.Notes
 	if err := json.Unmarshal(schemaNotes, &notes); err != nil {
 		return nil, err
 	}
-	schema := document.Schema(reflect.TypeFor[policy.File](), func(t reflect.Type) document.Notes { return notes[t.String()] })
-	schema.Title = "Seawall policy file"
+	schema := document.Schema(reflect.TypeFor[File](), func(t reflect.Type) document.Notes { return notes[t.String()] })
+	schema.Title = title
 	return schema, nil
 }
 
-func printSchema() error {
-	schema, err := policySchema()
+func printSchema(ofScenario bool) error {
+	build := policySchema
+	if ofScenario {
+		build = scenarioSchema
+	}
+	schema, err := build()
 	if err != nil {
 		return err
 	}

@@ -2,11 +2,13 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"testing"
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/policy"
 )
 
@@ -37,6 +39,35 @@ func TestTheSamplesInTheManualAreValidAndFitTheSchema(t *testing.T) {
 			t.Error(err)
 		} else if err := editor.Validate(value); err != nil {
 			t.Errorf("%v in:\n%s", err, sample)
+		}
+	}
+}
+
+func TestScenariosInTheManualAndBuiltInAreValidAndFitTheSchema(t *testing.T) {
+	schema, err := scenarioSchema()
+	if err != nil {
+		t.Fatal(err)
+	}
+	editor, err := schema.Resolve(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	samples, _ := filepath.Glob("../../internal/sim/builtin/*.yaml")
+	for _, path := range append(samples, "../../docs/scenario-file.md", "../../docs/simulator.md") {
+		sample, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if block := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindSubmatch(sample); block != nil {
+			sample = block[1]
+		}
+		var value any
+		if _, err := scenario.Parse(path, sample, nil); err != nil {
+			t.Error(err)
+		} else if err := yaml.Load(sample, &value); err != nil {
+			t.Error(err)
+		} else if err := editor.Validate(value); err != nil {
+			t.Errorf("%s: %v", path, err)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Notes copies the comments and constants of the policy file's types into the JSON
+// Notes copies the comments and constants of the policy and scenario files' types into the JSON
 // file that it is given, from which the schema takes its descriptions.
 package main
 
@@ -17,15 +17,21 @@ import (
 	"strings"
 
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/policy"
 )
+
+type files struct {
+	Policy   policy.File
+	Scenario scenario.File
+}
 
 func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: notes FILE")
 	}
 	all := map[string]document.Notes{}
-	document.Schema(reflect.TypeFor[policy.File](), func(t reflect.Type) document.Notes {
+	document.Schema(reflect.TypeFor[files](), func(t reflect.Type) document.Notes {
 		if _, done := all[t.String()]; !done && strings.Contains(t.PkgPath(), "seawall") {
 			all[t.String()] = notesOf(t)
 		}

@@ -3,6 +3,7 @@
 package virtual
 
 import (
+	"math"
 	"math/rand/v2"
 
 	"github.com/seawall-go/seawall/internal/env"
@@ -64,14 +65,22 @@ func (w *World) At(t env.Instant, f func()) {
 // Run runs the events up to and including until, and leaves the clock there.
 // With env.Never it runs until nothing more can happen. A panic in any function
 // comes out of Run.
-func (w *World) Run(until env.Instant) {
-	for e := w.events.next(until); e != nil; e = w.events.next(until) {
+func (w *World) Run(until env.Instant) { w.Advance(until, math.MaxInt) }
+
+// Advance is Run for at most that many events. It reports whether it got to until.
+func (w *World) Advance(until env.Instant, events int) bool {
+	for range events {
+		e := w.events.next(until)
+		if e == nil {
+			if until != env.Never {
+				w.now = max(w.now, until)
+			}
+			return true
+		}
 		w.now = e.at
 		e.run()
 	}
-	if until != env.Never {
-		w.now = max(w.now, until)
-	}
+	return false
 }
 
 // Busy returns how many functions given to Go have not returned.

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/seawall-go/seawall/internal/sim/builtin"
+	"github.com/seawall-go/seawall/internal/sim/result"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+	"github.com/seawall-go/seawall/internal/sim/suite"
+	"github.com/seawall-go/seawall/internal/sim/table"
+)
+
+type simCommand struct {
+	Scenario string `arg:"" optional:"" name:"file|name" help:"A scenario file, or the name of a built-in one. Without it, list those."`
+	Seed     uint64 `default:"1" placeholder:"N" help:"Fix all that is left to chance."`
+	JSON     bool   `help:"Print every figure, as JSON."`
+	Live     bool   `help:"Run on real HTTP servers on loopback, in real time."`
+	Print    bool   `help:"Print a built-in scenario as a file to start from, and do not run it."`
+}
+
+func (c *simCommand) Run(ctx context.Context) error {
+	switch {
+	case c.Scenario == "" && (c.JSON || c.Live || c.Print):
+		return errors.New("name a scenario; seawall sim lists the built-in ones")
+	case c.Scenario == "":
+		return listScenarios()
+	case c.Print:
+		source, err := builtin.Source(c.Scenario)
+		if err == nil {
+			_, err = os.Stdout.Write(source)
+		}
+		return err
+	}
+	scenarios, err := readScenarios(c.Scenario)
+	if err != nil {
+		return err
+	}
+	report, err := runScenarios(ctx, scenarios, suite.Options{Seed: c.Seed, Live: c.Live})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		err = json.NewEncoder(os.Stdout).Encode(report)
+	} else {
+		_, err = fmt.Print(table.Report(report))
+	}
+	if err == nil && !report.Passed {
+		return errVerdict
+	}
+	return err
+}
+
+func listScenarios() error {
+	for _, name := range builtin.Names() {
+		scenarios, err := builtin.Read(name)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("%-14s %s\n", name, scenarios[0].Title)
+	}
+	fmt.Println("\nRun one with seawall sim NAME, or start a file of your own with seawall sim NAME --print.")
+	return nil
+}
+
+// readScenarios takes a word for a built-in name, unless a file has that name.
+func readScenarios(name string) ([]*scenario.Scenario, error) {
+	if info, err := os.Stat(name); err == nil && !info.IsDir() || strings.ContainsAny(name, "./"+string(filepath.Separator)) {
+		return scenario.Read(name)
+	}
+	return builtin.Read(name)
+}
+
+// runScenarios shows progress once a run has taken long enough for anyone to wonder.
+func runScenarios(ctx context.Context, scenarios []*scenario.Scenario, options suite.Options) (*result.Report, error) {
+	began, shown := time.Now(), 0
+	var bar *progressbar.ProgressBar
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		bar = progressbar.NewOptions(100, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Running"),
+			progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false))
+		defer bar.Clear() //nolint:errcheck // Progress is a courtesy.
+	}
+	options.Progress = func(done float64) {
+		switch percent := int(100 * done); {
+		case time.Since(began) < 2*time.Second:
+		case bar != nil && percent > shown:
+			shown = percent
+			_ = bar.Set(percent)
+		case percent/10 > shown/10:
+			shown = percent
+			fmt.Fprintf(os.Stderr, "Running: %d%%\n", percent)
+		}
+	}
+	report, err := suite.Run(ctx, scenarios, options)
+	if errors.Is(err, context.Canceled) {
+		err = errors.New("interrupted")
+	}
+	return report, err
+}

@@ -1,0 +1,46 @@
+package builtin_test
+
+import (
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/seawall-go/seawall/internal/sim/builtin"
+	"github.com/seawall-go/seawall/internal/sim/suite"
+	"github.com/seawall-go/seawall/internal/sim/table"
+)
+
+func TestEachShowsItsProblemAndItsCure(t *testing.T) {
+	for _, name := range builtin.Names() {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			scenarios, err := builtin.Read(name)
+			if err != nil {
+				t.Fatal(err)
+			}
+			report, err := suite.Run(t.Context(), scenarios, suite.Options{Seed: 1})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if !report.Passed || len(report.Variants) == 0 {
+				t.Error(table.Report(report))
+			}
+			for _, run := range report.Runs() {
+				if len(run.Expectations) == 0 {
+					t.Errorf("%s expects nothing", run.Name)
+				}
+			}
+		})
+	}
+}
+
+func TestEveryFileIsListed(t *testing.T) {
+	files, _ := filepath.Glob("*.yaml")
+	var listed []string
+	for _, name := range builtin.Names() {
+		listed = append(listed, name+".yaml")
+	}
+	if slices.Sort(listed); !slices.Equal(files, listed) {
+		t.Errorf("the files are %v, and the list %v", files, listed)
+	}
+}

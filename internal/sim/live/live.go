@@ -1,0 +1,47 @@
+// Package live runs a scenario in real time, with an HTTP server on loopback for
+// each replica, and seawallhttp before its guards and gates.
+package live
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/sim/model"
+	"github.com/seawall-go/seawall/internal/sim/result"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+)
+
+// Run runs s, which must have passed its Check and CheckLive. The seed fixes only
+// the arrivals. It calls progress with the time so far, and stops when ctx ends.
+func Run(ctx context.Context, s *scenario.Scenario, seed uint64, progress func(time.Duration)) (result.Run, error) {
+	life, end := context.WithCancel(ctx)
+	n := newNetwork(life)
+	defer n.close()
+	defer end()
+	sys, err := model.New(s, model.Stage{Env: env.New(nil), Network: n, Life: life, Chance: sharedSource{}, Seed: seed})
+	if err != nil {
+		return result.Run{}, err
+	}
+	sys.Start()
+	n.serve()
+	ticker := time.NewTicker(100 * time.Millisecond)
+	defer ticker.Stop()
+	for !sys.Over() {
+		select {
+		case <-ticker.C:
+			progress(min(sys.Now(), s.Duration))
+		case <-life.Done():
+		}
+		if err := life.Err(); err != nil {
+			return result.Run{}, err
+		}
+	}
+	return sys.Result(), nil
+}
+
+// sharedSource is safe for concurrent use.
+type sharedSource struct{}
+
+func (sharedSource) Uint64() uint64 { return rand.Uint64() }

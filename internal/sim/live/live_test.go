@@ -1,0 +1,117 @@
+package live_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+	"github.com/seawall-go/seawall/internal/sim/suite"
+	"github.com/seawall-go/seawall/internal/sim/table"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// Loads are light and times long, so that a busy machine changes no outcome.
+var cases = map[string]string{
+	"cascade": `
+duration: 6s
+outbound: {walled: {timeout: {attempt: 1s}, bulkhead: {limit: 2}, retry: off}}
+services:
+  web:
+    workers: 10
+    routes: [{match: /sick, calls: [{to: sick}]}, {match: /well, calls: [{to: well}]}]
+  sick: {work: 5ms}
+  well: {work: 5ms}
+load:
+  - {to: web, route: /sick, rate: 10/s, even: true, patience: 1s}
+  - {to: web, route: /well, rate: 20/s, even: true, patience: 1s}
+faults: [{at: 2s, service: sick, hung: true}]
+expect: [{client: /well, from: 4s, success: at most 0%}]
+variants:
+  - name: walled
+    services: {web: {routes: [{match: /sick, calls: [{to: sick, outbound: walled, optional: true}]}, {match: /well, calls: [{to: well}]}]}}
+    load:
+      - {to: web, route: /sick, rate: 10/s, even: true}
+      - {to: web, route: /well, rate: 20/s, even: true}
+    expect: [{success: 95%}, {client: /sick, from: 3s, degraded: at least 100%}]`,
+	"storm": `
+duration: 8s
+outbound: {c: {timeout: {attempt: 700ms}, retry: {base: 1ms, cap: 1ms, budget: off}, breaker: off}}
+services: {db: {workers: 2, work: 50ms}}
+load: [{to: db, rate: 20/s, even: true, outbound: c}]
+faults: [{at: 2s, for: 3s, service: db, hung: true}]
+expect: [{from: 5s, success: at most 0%, amplification: 2.8 to 3, recover: never}]`,
+	"overload": `
+duration: 6s
+inbound: {g: {shed: {limit: 5, max_wait: 100ms}}}
+services: {api: {workers: 5, work: 500ms, inbound: g}}
+load: [{to: api, route: POST /order, rate: 40/s, even: true, patience: 2s}]
+expect: [{success: 20% to 30%}]`,
+	"hints and keys": `
+duration: 2s
+inbound: {g: {shed: off}, limited: {rate_limit: {rate: 1/h, burst: 2}}}
+outbound: {c: {retry: {base: 1ms, budget: off}, breaker: off}}
+services:
+  web: {inbound: g, calls: [{to: db, outbound: c}], health: {service: db}}
+  db: {stop_when_left: true}
+  api: {inbound: limited}
+load:
+  - {to: web, burst: 10, outbound: c}
+  - {name: once, to: db, burst: 10, outbound: c, verb: once}
+  - {to: api, burst: 20, keys: 3}
+faults: [{service: db, errors: 100%}]
+expect: [{client: web, amplification: 3 to 3}, {client: once, amplification: 1 to 1}, {client: api, succeeded: 6 to 6}]`,
+}
+
+func TestRealServersAgreeWithTheSimulation(t *testing.T) {
+	var all sync.WaitGroup // They mostly wait, so they need not share the cores as parallel tests would.
+	defer all.Wait()
+	for name, text := range cases {
+		all.Go(func() { t.Run(name, func(t *testing.T) { compare(t, text) }) })
+	}
+}
+
+func compare(t *testing.T, text string) {
+	scenarios, err := scenario.Parse("test", []byte(text), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	simulated, err := suite.Run(t.Context(), scenarios, suite.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	live, err := suite.Run(t.Context(), scenarios, suite.Options{Live: true, AtOnce: len(scenarios)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, got := range live.Runs() {
+		want := simulated.Runs()[i]
+		t.Logf("%s: %.1f%% live, %.1f%% simulated", got.Name, 100*got.Success(), 100*want.Success())
+		sameCause := len(want.Causes) == 0 || len(got.Causes) > 0 && got.Causes[0].Reason == want.Causes[0].Reason
+		if got.Offered != want.Offered || math.Abs(got.Success()-want.Success()) > 0.05 || !sameCause || !live.Passed || !simulated.Passed {
+			t.Fatalf("%s\n%s", table.Report(live), table.Report(simulated))
+		}
+	}
+}
+
+func TestCancellingEndsARunAndAllItsGoroutines(t *testing.T) {
+	scenarios, err := scenario.Parse("test", []byte(`
+duration: 10m
+services: {web: {workers: 2, calls: [{to: db}]}, db: {}}
+load: [{to: web, burst: 5}]
+faults: [{service: db, hung: true}]`), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	if _, err := suite.Run(ctx, scenarios, suite.Options{Live: true}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,73 @@
+package model
+
+import (
+	"math"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+)
+
+const never = time.Duration(math.MaxInt64)
+
+// faults are those of one replica. Its condition is a function of time alone.
+type faults []scenario.Fault
+
+// A condition is what the faults that hold at some instant add up to.
+type condition struct {
+	slow                float64
+	capacity            float64 // the share that is left
+	errors, lostReplies float64
+	down, hung          bool
+	until               time.Duration // when it may change
+}
+
+func (fs faults) at(now time.Duration) condition {
+	c := condition{slow: 1, capacity: 1, until: never}
+	for i := range fs {
+		f := &fs[i]
+		holds, until := phase(f, now)
+		if c.until = min(c.until, until); holds {
+			c.slow *= max(f.Slow, 1)
+			c.capacity *= 1 - f.LostCapacity
+			c.errors, c.lostReplies = either(c.errors, f.Errors), either(c.lostReplies, f.LostReplies)
+			c.down, c.hung = c.down || f.Down, c.hung || f.Hung
+		}
+	}
+	return c
+}
+
+// either returns the chance that one of two independent things happens.
+func either(a, b float64) float64 { return 1 - float64((1-a)*(1-b)) }
+
+// phase reports whether f holds now, and until when that is so.
+func phase(f *scenario.Fault, now time.Duration) (holds bool, until time.Duration) {
+	end := never
+	if f.For > 0 {
+		end = later(f.At, f.For)
+	}
+	switch {
+	case now < f.At:
+		return false, f.At
+	case now >= end:
+		return false, never
+	case f.Flap == 0:
+		return true, end
+	}
+	turn := (now - f.At) / f.Flap
+	return turn%2 == 0, min(later(f.At+turn*f.Flap, f.Flap), end)
+}
+
+func (fs faults) holdDuring(begin, end time.Duration) bool {
+	for i := range fs {
+		if holds, until := phase(&fs[i], begin); holds {
+			return true
+		} else if holds, _ = phase(&fs[i], until); holds && until < end {
+			return true
+		}
+	}
+	return false
+}
+
+// later returns t+d, or never if that is too far off.
+func later(t, d time.Duration) time.Duration { return time.Duration(env.Instant(t).Add(d)) }

@@ -1,0 +1,132 @@
+// Package model is the services and clients of a scenario: their workers, queues,
+// calls, faults and load. It waits only through an [env.Env] and sends only
+// through a [Network], so the same code runs in virtual time and on real servers.
+// The gates, guards and background work in it are the production ones.
+package model
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/sim/result"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+)
+
+// A Network carries calls to replicas, through their guards and gates.
+type Network interface {
+	// Listen makes r reachable.
+	Listen(r *Replica) error
+	// Dial returns the function that makes calls over l. Each attempt goes through l.Attempt.
+	Dial(l *Link) Caller
+}
+
+// A Caller makes one call with all its attempts, and says if the answer is degraded.
+type Caller func(ctx context.Context, from Origin) (degraded bool, err error)
+
+// A Stage is what a system runs on.
+type Stage struct {
+	Env     *env.Env
+	Network Network
+	// Life ends every wait when the run is over.
+	Life context.Context
+	// Chance decides all but the arrivals, which follow Seed alone, so that
+	// variants have the same ones.
+	Chance rand.Source
+	Seed   uint64
+}
+
+// A System is one run of a scenario.
+type System struct {
+	Stage
+	scenario *scenario.Scenario
+	random   *rand.Rand
+	recorder *result.Recorder
+	services []*service // in the order of their names
+	byName   map[string]*service
+	targets  map[scenario.Call]scenario.Target
+	start    env.Instant
+	jobs     []func() // to run from the start
+	sending  atomic.Int64
+}
+
+// drain is how long after its duration a run waits for the last answers.
+const drain = time.Minute
+
+// New builds the system of s, which must have passed its Check.
+func New(s *scenario.Scenario, stage Stage) (*System, error) {
+	sys := &System{
+		Stage: stage, scenario: s, random: rand.New(stage.Chance), recorder: result.NewRecorder(s),
+		byName: map[string]*service{}, targets: map[scenario.Call]scenario.Target{},
+	}
+	for i, name := range s.ServiceNames() {
+		service := sys.newService(i, name)
+		sys.services, sys.byName[name] = append(sys.services, service), service
+	}
+	var errs []error
+	for _, service := range sys.services {
+		for _, r := range service.replicas {
+			errs = append(errs, r.build())
+		}
+	}
+	for i := range s.Load {
+		errs = append(errs, sys.addLoad(i))
+	}
+	sys.addSender(sys.sample)
+	return sys, errors.Join(errs...)
+}
+
+// addSender adds a job that the run waits for.
+func (sys *System) addSender(job func()) {
+	sys.sending.Add(1)
+	sys.jobs = append(sys.jobs, func() {
+		defer sys.sending.Add(-1)
+		job()
+	})
+}
+
+// Start starts the clock, the load and the faults.
+func (sys *System) Start() {
+	sys.start = sys.Env.Now()
+	for _, job := range sys.jobs {
+		sys.Env.Go(job)
+	}
+}
+
+// Now returns the time since the start.
+func (sys *System) Now() time.Duration { return sys.Env.Now().Sub(sys.start) }
+
+// Over reports whether the duration has passed, and every request has its answer
+// or has been waited for long enough.
+func (sys *System) Over() bool {
+	return sys.sending.Load() == 0 && sys.recorder.InProgress() == 0 || sys.Now() > sys.scenario.Duration+drain
+}
+
+// Result returns what has been measured.
+func (sys *System) Result() result.Run { return sys.recorder.Result(sys.Seed) }
+
+// sleepUntil returns false if the run ended first.
+func (sys *System) sleepUntil(t time.Duration) bool {
+	return sys.Env.Wait(sys.Life, nil, sys.start.Add(t)) == nil
+}
+
+func (sys *System) happens(chance float64) bool { return chance > 0 && sys.random.Float64() < chance }
+
+// sample records the state of every service at the end of each second.
+func (sys *System) sample() {
+	states := make([]result.ServiceSecond, len(sys.services))
+	for second := range sys.scenario.Seconds() {
+		begin := time.Duration(second) * time.Second
+		end := min(begin+time.Second, sys.scenario.Duration)
+		if !sys.sleepUntil(end - 1) {
+			return
+		}
+		for i, service := range sys.services {
+			states[i] = service.state()
+		}
+		sys.recorder.Sample(second, faults(sys.scenario.Faults).holdDuring(begin, end), states)
+	}
+}

@@ -1,0 +1,93 @@
+package result
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+)
+
+// judge returns a verdict on each figure that the scenario bounds. A figure with
+// nothing to measure meets no bound.
+func (r *Recorder) judge(run *Run, seed uint64) []Verdict {
+	verdicts := []Verdict{}
+	for i := range r.scenario.Expect {
+		e := &r.scenario.Expect[i]
+		for _, f := range e.Figures() {
+			least, most, _ := f.Range()
+			got := r.measure(f.Field, e, r.expected[i], run)
+			verdicts = append(verdicts, Verdict{describe(f.Field, e), f.Wanted(), f.Unit.Format(got), least <= got && got <= most, seed})
+		}
+	}
+	return verdicts
+}
+
+func (r *Recorder) measure(field string, e *scenario.Expectation, g *group, run *Run) float64 {
+	switch field {
+	case "Success":
+		return g.counts.Success()
+	case "Succeeded":
+		return float64(g.counts.Succeeded)
+	case "Degraded":
+		return float64(g.counts.Degraded) / float64(g.counts.Offered)
+	case "P99":
+		if g.latency.empty() {
+			return math.NaN()
+		}
+		return g.latency.percentile(99) / 1e3
+	case "Amplification":
+		return r.worst(e, func(i int) float64 { return g.services[i].amplification() })
+	case "Wasted":
+		return r.worst(e, func(i int) float64 { return float64(g.services[i].wasted) / float64(g.services[i].worked) })
+	case "Peak":
+		return r.worst(e, func(i int) (most float64) {
+			for second, entry := range r.services[i].Timeline {
+				if start := time.Duration(second) * time.Second; start < g.to && start+time.Second > g.from {
+					most = max(most, float64(entry.Received))
+				}
+			}
+			return most
+		})
+	}
+	if !run.Recovered {
+		return math.Inf(1)
+	}
+	return *run.RecoverySeconds
+}
+
+// worst returns the highest figure among the services that e speaks of.
+func (r *Recorder) worst(e *scenario.Expectation, figure func(service int) float64) float64 {
+	worst := math.NaN()
+	for i, name := range r.names {
+		if e.Service == "" || e.Service == name {
+			if v := figure(i); v > worst || math.IsNaN(worst) {
+				worst = v
+			}
+		}
+	}
+	return worst
+}
+
+func describe(field string, e *scenario.Expectation) string {
+	words := []string{strings.ToLower(field)}
+	if field == "Recover" {
+		return "time to recover"
+	}
+	if e.Service != "" && (field == "Amplification" || field == "Wasted" || field == "Peak") {
+		words = append(words, "at", e.Service)
+	}
+	if e.Client != "" && field != "Peak" {
+		words = append(words, "of", e.Client)
+	}
+	if e.Priority != nil && field != "Peak" {
+		words = append(words, "at", e.Priority.String(), "priority")
+	}
+	if e.From > 0 {
+		words = append(words, "from", scenario.Number.Format(e.From.Seconds())+"s")
+	}
+	if e.To > 0 {
+		words = append(words, "to", scenario.Number.Format(e.To.Seconds())+"s")
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,268 @@
+package result
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+)
+
+// A Recorder measures one run. It is safe for concurrent use. Services are known
+// to it by their index in the scenario's ServiceNames, and loads by theirs.
+type Recorder struct {
+	scenario *scenario.Scenario
+	names    []string
+	loads    []load
+
+	mu                  sync.Mutex
+	all                 *group
+	clients, priorities map[string]*group
+	expected            []*group
+	causes              map[Reason]int
+	timeline            []Second
+	clientTimelines     map[string][]Counts
+	services            []Service
+	breakers            map[string]*breakers
+	recent              histogram // of the successes since the last Sample
+}
+
+type load struct {
+	groups   []*group
+	needs    []float64 // of each service
+	timeline []Counts
+}
+
+// breakers are those that share a name.
+type breakers struct {
+	Breaker
+	notClosed int
+	seen      breaker.State // what the present second is to be called
+}
+
+// An Arrival is one offered request. The zero value stands for background work.
+type Arrival struct {
+	load *load
+	at   time.Duration
+}
+
+// NewRecorder returns a recorder for s, which must have passed its Check.
+func NewRecorder(s *scenario.Scenario) *Recorder {
+	r := &Recorder{
+		scenario: s, names: s.ServiceNames(), timeline: make([]Second, s.Seconds()),
+		clients: map[string]*group{}, priorities: map[string]*group{}, causes: map[Reason]int{},
+		clientTimelines: map[string][]Counts{}, breakers: map[string]*breakers{},
+	}
+	r.all = r.newGroup(0, 0)
+	for range r.names {
+		r.services = append(r.services, Service{Timeline: make([]ServiceSecond, s.Seconds())})
+	}
+	for _, e := range s.Expect {
+		r.expected = append(r.expected, r.newGroup(e.From, e.To))
+	}
+	for i := range s.Load {
+		r.loads = append(r.loads, r.newLoad(&s.Load[i]))
+	}
+	return r
+}
+
+func (r *Recorder) newGroup(from, to time.Duration) *group {
+	return &group{from: from, to: cmp.Or(to, r.scenario.Duration), services: make([]usage, len(r.names))}
+}
+
+func (r *Recorder) newLoad(spec *scenario.Load) load {
+	s := r.scenario
+	name, priority := spec.Label(), s.PriorityOf(spec)
+	if r.clients[name] == nil {
+		r.clients[name], r.clientTimelines[name] = r.newGroup(0, 0), make([]Counts, s.Seconds())
+	}
+	if r.priorities[priority.String()] == nil {
+		r.priorities[priority.String()] = r.newGroup(0, 0)
+	}
+	l := load{groups: []*group{r.all, r.clients[name], r.priorities[priority.String()]}, timeline: r.clientTimelines[name]}
+	for i, e := range s.Expect {
+		if (e.Client == "" || e.Client == name) && (e.Priority == nil || *e.Priority == priority) {
+			l.groups = append(l.groups, r.expected[i])
+		}
+	}
+	needs := s.Needs(spec.Call())
+	for _, service := range r.names {
+		l.needs = append(l.needs, needs[service])
+	}
+	return l
+}
+
+// groups yields those that the request belongs to.
+func (a Arrival) groups(yield func(*group) bool) {
+	if a.load == nil {
+		return
+	}
+	for _, g := range a.load.groups {
+		if g.holds(a.at) && !yield(g) {
+			return
+		}
+	}
+}
+
+// Offer counts a request of a load. It must arrive within the run's duration.
+func (r *Recorder) Offer(load int, at time.Duration) Arrival {
+	a := Arrival{&r.loads[load], at}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.timeline[at/time.Second].offer()
+	a.load.timeline[at/time.Second].offer()
+	for g := range a.groups {
+		g.counts.offer()
+		for i, n := range a.load.needs {
+			g.services[i].needed += n
+		}
+	}
+	return a
+}
+
+// End counts the answer to a request. The reason is zero for a success.
+func (r *Recorder) End(a Arrival, now time.Duration, reason Reason, degraded bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	succeeded := reason == Reason{}
+	if succeeded {
+		r.recent.add(now - a.at)
+	} else {
+		r.causes[reason]++
+	}
+	r.timeline[a.at/time.Second].end(reason.Outcome, degraded)
+	a.load.timeline[a.at/time.Second].end(reason.Outcome, degraded)
+	for g := range a.groups {
+		g.counts.end(reason.Outcome, degraded)
+		g.wait.add(now - a.at)
+		if succeeded {
+			g.latency.add(now - a.at)
+		}
+	}
+}
+
+// InProgress returns how many requests await an answer.
+func (r *Recorder) InProgress() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.all.counts.Unfinished
+}
+
+// Receive counts an attempt that reached a service.
+func (r *Recorder) Receive(a Arrival, service int, now time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := &r.services[service]
+	s.Received++
+	if a.load == nil {
+		s.Background++
+	}
+	if now < r.scenario.Duration {
+		s.Timeline[now/time.Second].Received++
+	}
+	for g := range a.groups {
+		g.services[service].received++
+	}
+}
+
+// Work counts a service's own work on one attempt.
+func (r *Recorder) Work(a Arrival, service int, took time.Duration, wasted bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for g := range a.groups {
+		u := &g.services[service]
+		u.worked++
+		u.work += took.Seconds()
+		if wasted {
+			u.wasted++
+			u.wastedWork += took.Seconds()
+		}
+	}
+}
+
+// Breaker returns the function that one more breaker of that name reports its
+// changes to. All must be known before the first Sample.
+func (r *Recorder) Breaker(name string) func(breaker.State) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	b := r.breakers[name]
+	if b == nil {
+		b = &breakers{seen: breaker.Closed}
+		r.breakers[name] = b
+	}
+	was := breaker.Closed
+	return func(state breaker.State) {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if was == breaker.Closed {
+			b.notClosed++
+		}
+		if was = state; state == breaker.Closed {
+			b.notClosed--
+		} else if b.seen != breaker.HalfOpen {
+			b.seen = state
+		}
+		if state == breaker.Open {
+			b.Opened++
+		}
+	}
+}
+
+// Sample closes a second, with the state of each service at its end.
+func (r *Recorder) Sample(second int, fault bool, services []ServiceSecond) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := &r.timeline[second]
+	t.Second, t.Fault, t.P99 = second, fault, r.recent.percentile(99)
+	r.recent.reset()
+	for i, state := range services {
+		entry := &r.services[i].Timeline[second]
+		state.Received = entry.Received
+		*entry = state
+	}
+	for _, b := range r.breakers {
+		b.Timeline = append(b.Timeline, string(b.seen))
+		if b.seen = breaker.Closed; b.notClosed > 0 {
+			b.seen = breaker.Open
+		}
+	}
+}
+
+// Result returns what has been measured, in memory of its own.
+func (r *Recorder) Result(seed uint64) Run {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	run := Run{
+		Name: r.scenario.Label(), Tally: r.all.tally(), Timeline: slices.Clone(r.timeline), Causes: []Cause{},
+		Clients: map[string]Client{}, Priorities: map[string]Tally{}, Services: map[string]Service{}, Breakers: map[string]Breaker{},
+	}
+	for _, reason := range slices.SortedFunc(maps.Keys(r.causes), func(a, b Reason) int {
+		return cmp.Or(r.causes[b]-r.causes[a], cmp.Compare(a.Service, b.Service), cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Outcome, b.Outcome))
+	}) {
+		run.Causes = append(run.Causes, Cause{reason, r.causes[reason]})
+	}
+	for name, g := range r.clients {
+		run.Clients[name] = Client{g.tally(), slices.Clone(r.clientTimelines[name])}
+	}
+	for name, g := range r.priorities {
+		run.Priorities[name] = g.tally()
+	}
+	for i, s := range r.services {
+		u := r.all.services[i]
+		s.Amplification, s.WorkSeconds, s.WastedSeconds, s.Wasted = round(u.amplification()), round(u.work), round(u.wastedWork), u.wasted
+		s.Worked, s.Timeline = u.worked, slices.Clone(s.Timeline)
+		run.Services[r.names[i]], run.Amplification = s, max(run.Amplification, s.Amplification)
+	}
+	for name, b := range r.breakers {
+		run.Breakers[name] = Breaker{b.Opened, slices.Clone(b.Timeline)}
+	}
+	_, _, run.Troubled = r.scenario.Trouble()
+	if after, ok := recovery(r.scenario, r.timeline); ok {
+		run.Recovered, run.RecoverySeconds = true, &after
+	}
+	run.Expectations = r.judge(&run, seed)
+	return run
+}

@@ -1,0 +1,291 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seawall-go/seawall/constantwork"
+	"github.com/seawall-go/seawall/internal/check"
+	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/route"
+	"github.com/seawall-go/seawall/ratelimit"
+)
+
+// Check returns an error that lists every wrong field, as [check.Problems].
+func (s *Scenario) Check() error {
+	c := checker{Scenario: s}
+	c.outline()
+	for _, name := range slices.Sorted(maps.Keys(s.Inbound)) {
+		_, err := s.Inbound[name].Resolve()
+		c.Nest("Inbound["+name+"]", err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Outbound)) {
+		_, err := s.Outbound[name].Resolve()
+		c.Nest("Outbound["+name+"]", err)
+	}
+	c.network("Network", &s.Network)
+	for _, name := range s.ServiceNames() {
+		c.service("Services["+name+"]", s.Services[name])
+	}
+	for i := range s.Load {
+		c.load(fmt.Sprintf("Load[%d]", i), &s.Load[i])
+	}
+	for i := range s.Faults {
+		c.fault(fmt.Sprintf("Faults[%d]", i), &s.Faults[i])
+	}
+	for i := range s.Expect {
+		c.expectation(fmt.Sprintf("Expect[%d]", i), &s.Expect[i])
+	}
+	c.cycles()
+	if c.Err() == nil {
+		c.size()
+	}
+	return c.Err()
+}
+
+type checker struct {
+	*Scenario
+	check.Problems
+}
+
+func (c *checker) outline() {
+	if c.Version != 0 && c.Version != 1 {
+		c.Add("Version", "this release reads version 1, not %d; upgrade Seawall, or write version: 1", c.Version)
+	}
+	if c.Scenario.Duration <= 0 || c.Scenario.Duration > longestRun {
+		c.Add("Duration", "give a time above zero and up to %v, such as 60s", longestRun)
+	}
+	c.Count("Seeds", c.Seeds, 0, mostSeeds)
+	if len(c.Load) == 0 {
+		c.Add("Load", "there is none; write one such as [{to: web, rate: 100/s}]")
+	}
+	c.Count("Services", len(c.Services), 0, mostListed)
+	c.Count("Load", len(c.Load), 0, mostListed)
+	c.Count("Faults", len(c.Faults), 0, mostListed)
+	c.Count("Expect", len(c.Expect), 0, mostListed)
+}
+
+// known checks that name is one of names.
+func (c *checker) known(field, kind, name string, names []string) bool {
+	switch {
+	case slices.Contains(names, name):
+		return true
+	case len(names) == 0:
+		c.Add(field, "%q is not known, since there is no %s; add one", name, kind)
+	case name == "":
+		c.Add(field, "it is missing; name one of %s", strings.Join(names, ", "))
+	default:
+		mend := "choose one of " + strings.Join(names, ", ")
+		if near := document.Nearest(name, names); near != "" {
+			mend = "did you mean " + near + "?"
+		}
+		c.Add(field, "there is no %s named %q; %s", kind, name, mend)
+	}
+	return false
+}
+
+func (c *checker) network(field string, n *Network) {
+	if n != nil {
+		n.Delay.check(&c.Problems, field+".Delay")
+		c.Ratio(field+".Loss", n.Loss, 0, 1)
+	}
+}
+
+func (c *checker) service(field string, s Service) {
+	c.Count(field+".Replicas", s.Replicas, 0, mostProcesses)
+	c.Count(field+".Workers", s.Workers, 0, mostHeld)
+	c.Count(field+".Pool", s.Pool, 0, mostHeld)
+	if s.Queue != nil {
+		c.Count(field+".Queue", *s.Queue, 0, mostHeld)
+	}
+	if s.Inbound != "" {
+		c.known(field+".Inbound", "inbound policy", s.Inbound, slices.Sorted(maps.Keys(c.Inbound)))
+	}
+	c.network(field+".Network", s.Network)
+	c.Count(field+".Routes", len(s.Routes), 0, mostListed)
+	var table route.Table
+	for i, r := range s.Handlers() {
+		at := handlerField(field, s, i)
+		if i < len(s.Routes) {
+			if err := table.Add(r.Match); err != nil {
+				c.Add(at+".Match", "%v", err)
+			}
+		}
+		r.Work.check(&c.Problems, at+".Work")
+		if c.Problems.Duration(at+".Patience", r.Patience, 0) > 0 && !r.Parallel {
+			c.Add(at+".Patience", "it only applies to parallel calls; add parallel: true, or leave it out")
+		}
+		c.Count(at+".Calls", len(r.Calls), 0, mostListed)
+		for j, call := range r.Calls {
+			c.call(fmt.Sprintf("%s.Calls[%d]", at, j), call)
+		}
+	}
+	c.upkeep(field+".Health", s.Health)
+	c.upkeep(field+".Config", s.Config)
+	c.upkeep(field+".DNS", s.DNS)
+}
+
+func handlerField(field string, s Service, i int) string {
+	if i == len(s.Routes) {
+		return field
+	}
+	return fmt.Sprintf("%s.Routes[%d]", field, i)
+}
+
+func (c *checker) upkeep(field string, u *Upkeep) {
+	if u != nil {
+		c.known(field+".Service", "service", u.Service, c.ServiceNames())
+		_, err := constantwork.PollerConfig{Period: u.Period, Timeout: u.Timeout}.Resolve()
+		c.Nest(field, err)
+	}
+}
+
+func (c *checker) call(field string, call Call) {
+	c.known(field+".To", "service", call.To, c.ServiceNames())
+	if _, err := c.Target(call); err != nil {
+		c.Add(field+".Route", "%v", err)
+	}
+	check.Choice(&c.Problems, field+".Verb", call.Verb, Do, Once, Hedge)
+	switch {
+	case call.Outbound == "" && (call.Verb == Hedge || call.Partition != ""):
+		c.Add(field, "a hedge or a partition needs a guard; name an outbound policy")
+	case call.Outbound == "":
+	case c.known(field+".Outbound", "outbound policy", call.Outbound, slices.Sorted(maps.Keys(c.Outbound))) && call.Partition != "":
+		c.known(field+".Partition", "partition of "+call.Outbound, call.Partition, slices.Sorted(maps.Keys(c.Outbound[call.Outbound].Bulkhead.Partitions)))
+	}
+	if call.Fallback != nil {
+		c.call(field+".Fallback", call.Fallback.Call())
+	}
+}
+
+// start checks the time at which something begins.
+func (c *checker) start(field string, at time.Duration) {
+	if end := c.Scenario.Duration; c.Problems.Duration(field, at, 0) >= end && end > 0 {
+		c.Add(field, "%v is not before the end of the run at %v; make it earlier, or the duration longer", at, end)
+	}
+}
+
+func (c *checker) load(field string, l *Load) {
+	c.call(field, l.Call())
+	c.start(field+".At", l.At)
+	c.Problems.Duration(field+".For", l.For, 0)
+	c.Problems.Duration(field+".Patience", l.Patience, 0)
+	c.Problems.Duration(field+".Every", l.Every, 0)
+	c.Count(field+".Instances", l.Instances, 0, mostProcesses)
+	c.Count(field+".Keys", l.Keys, 0, mostRequests)
+	c.Count(field+".Burst", l.Burst, 0, MostInProgress)
+	c.Count(field+".Users", l.Users, 0, MostInProgress)
+	l.Think.check(&c.Problems, field+".Think")
+	if l.Speed != 0 && !(l.Speed >= 1e-6 && l.Speed <= 1e6) {
+		c.Add(field+".Speed", "%v is out of range; give a factor from 0.000001 to 1000000", l.Speed)
+	}
+	if len(l.recorded) > 0 && l.Speed >= 0 && l.At < c.Scenario.Duration {
+		if first := env.Scale(l.recorded[0], 1/cmp.Or(l.Speed, 1)); first >= c.End(l.At, l.For)-l.At {
+			c.Add(field+".Trace", "its first arrival, at %v, comes after the load has ended; give offsets in seconds from the start, or timestamps", first)
+		}
+	}
+	none := ratelimit.Rate{}
+	if count(l.Rate != none, l.Burst != 0, l.Users != 0, l.Trace != "") != 1 {
+		c.Add(field, "give it one of rate, burst, users and trace")
+		return
+	}
+	needs := func(set bool, name string, met bool, key string) {
+		if set && !met {
+			c.Add(field+"."+name, "it only applies to a load with %s; leave it out", key)
+		}
+	}
+	needs(l.RampTo != none, "RampTo", l.Rate != none, "a rate")
+	needs(l.Even, "Even", l.Rate != none, "a rate")
+	needs(l.Every != 0, "Every", l.Burst != 0, "a burst")
+	needs(l.Think != Time{}, "Think", l.Users != 0, "users")
+	needs(l.Speed != 0, "Speed", l.Trace != "", "a trace")
+}
+
+func (c *checker) fault(field string, f *Fault) {
+	c.start(field+".At", f.At)
+	c.Problems.Duration(field+".For", f.For, 0)
+	if f.Flap != 0 && f.Flap < shortestFlap {
+		c.Add(field+".Flap", "%v is too short; give at least %v", f.Flap, shortestFlap)
+	}
+	if c.known(field+".Service", "service", f.Service, c.ServiceNames()) {
+		if replicas, _, _ := c.Services[f.Service].Size(); f.Replica < 0 || f.Replica > replicas {
+			c.Add(field+".Replica", "%s has no replica %d; give from 1 to %d, or leave it out for all", f.Service, f.Replica, replicas)
+		}
+	}
+	if f.Slow != 0 && !(f.Slow >= 1 && f.Slow <= 1e6) {
+		c.Add(field+".Slow", "%v is out of range; give how many times longer work takes, from 1 to 1000000", f.Slow)
+	}
+	c.Ratio(field+".Errors", f.Errors, 0, 1)
+	c.Ratio(field+".LostCapacity", f.LostCapacity, 0, 1)
+	c.Ratio(field+".LostReplies", f.LostReplies, 0, 1)
+	if count(f.Slow != 0, f.Errors != 0, f.Down, f.Hung, f.LostCapacity != 0, f.LostReplies != 0) == 0 {
+		c.Add(field, "it does nothing; give slow, errors, down, hung, lost_capacity or lost_replies")
+	}
+}
+
+func (c *checker) expectation(field string, e *Expectation) {
+	c.start(field+".From", e.From)
+	if e.To != 0 && e.To <= e.From {
+		c.Add(field+".To", "%v is not after the start of the span at %v", e.To, e.From)
+	}
+	if e.Client != "" {
+		var names []string
+		for _, l := range c.Load {
+			names = append(names, l.Label())
+		}
+		slices.Sort(names)
+		c.known(field+".Client", "load", e.Client, slices.Compact(names))
+	}
+	if e.Service != "" {
+		c.known(field+".Service", "service", e.Service, c.ServiceNames())
+		if e.Amplification == "" && e.Wasted == "" && e.Peak == "" {
+			c.Add(field+".Service", "it only applies to amplification, wasted and peak; leave it out")
+		}
+	}
+	if len(e.Figures()) == 0 {
+		c.Add(field, "it expects nothing; give success, succeeded, degraded, p99, amplification, wasted, peak or recover")
+	}
+	for _, f := range e.Figures() {
+		if _, _, err := f.Range(); err != nil {
+			c.Add(field+"."+f.Field, "%v", err)
+		}
+	}
+}
+
+// cycles reports each call that leads back to its own service.
+func (c *checker) cycles() {
+	cleared := make(map[string]bool)
+	var visit func(path []string)
+	visit = func(path []string) {
+		name := path[len(path)-1]
+		if cleared[name] {
+			return
+		}
+		follow := func(field, to string) {
+			if i := slices.Index(path, to); i >= 0 {
+				c.Add(field+".To", "the calls go round in a cycle, %s > %s; remove one of them", strings.Join(path[i:], " > "), to)
+			} else {
+				visit(append(path, to))
+			}
+		}
+		service := c.Services[name]
+		for i, r := range service.Handlers() {
+			for j, call := range r.Calls {
+				field := fmt.Sprintf("%s.Calls[%d]", handlerField("Services["+name+"]", service, i), j)
+				follow(field, call.To)
+				if call.Fallback != nil {
+					follow(field+".Fallback", call.Fallback.To)
+				}
+			}
+		}
+		cleared[name] = true
+	}
+	for _, name := range c.ServiceNames() {
+		visit([]string{name})
+	}
+}

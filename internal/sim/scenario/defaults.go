@@ -1,0 +1,158 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/route"
+	"github.com/seawall-go/seawall/ratelimit"
+)
+
+// Label returns the name of the run.
+func (s *Scenario) Label() string { return cmp.Or(s.Name, "base") }
+
+// ServiceNames returns the names of the services in a fixed order.
+func (s *Scenario) ServiceNames() []string { return slices.Sorted(maps.Keys(s.Services)) }
+
+// Seconds returns the length of the timeline.
+func (s *Scenario) Seconds() int { return int((s.Duration + time.Second - 1) / time.Second) }
+
+// End returns the end of a span that starts at at and lasts for length, or to the
+// end of the run if that is zero or sooner.
+func (s *Scenario) End(at, length time.Duration) time.Duration {
+	if length == 0 || length > s.Duration-at {
+		return s.Duration
+	}
+	return at + length
+}
+
+// Size returns the numbers of replicas, of workers in each, and of places in each queue.
+func (s Service) Size() (replicas, workers, queue int) {
+	queue = 10_000
+	if s.Queue != nil {
+		queue = *s.Queue
+	}
+	return max(s.Replicas, 1), cmp.Or(s.Workers, 1000), queue
+}
+
+// Handlers returns the service's routes, and last what it does for other requests.
+func (s Service) Handlers() []Route {
+	return append(slices.Clip(s.Routes), Route{Work: s.Work, Calls: s.Calls, Parallel: s.Parallel, Patience: s.Patience})
+}
+
+// Label returns the name of the load's results. Loads with one name are counted together.
+func (l *Load) Label() string { return cmp.Or(l.Name, l.Route, l.To) }
+
+// Call returns what each of the load's requests does.
+func (l *Load) Call() Call { return Call{To: l.To, Route: l.Route, Outbound: l.Outbound, Verb: l.Verb} }
+
+// Recorded returns the arrival times of the load's trace, from zero and in order.
+func (l *Load) Recorded() []time.Duration { return l.recorded }
+
+// Call returns the fallback as a call.
+func (f *Fallback) Call() Call { return Call{To: f.To, Route: f.Route, Outbound: f.Outbound} }
+
+// PerSecond returns r as a number.
+func PerSecond(r ratelimit.Rate) float64 {
+	if r.Period == 0 {
+		return 0
+	}
+	return float64(r.Count) / r.Period.Seconds()
+}
+
+// A Target is where a call lands.
+type Target struct {
+	Method, Path string
+	// Handler is an index of the service's Handlers.
+	Handler int
+	// Gate is the route of the service's gate that matches, or the zero value.
+	Gate inbound.Route
+}
+
+// Target finds the handler and the gate's route for c, as a server would.
+func (s *Scenario) Target(c Call) (Target, error) {
+	t := Target{Method: http.MethodGet, Path: cmp.Or(c.Route, "/")}
+	if words := strings.Fields(c.Route); len(words) == 2 {
+		t.Method, t.Path = words[0], words[1]
+	}
+	request, err := http.NewRequest(t.Method, t.Path, nil)
+	if err != nil || request.URL.Path != t.Path || t.Path[0] != '/' || strings.Contains(t.Path, " ") || t.Method != strings.ToUpper(t.Method) {
+		return t, fmt.Errorf("%q is not a request; write a path such as /search, or POST /checkout", c.Route)
+	}
+	service := s.Services[c.To]
+	if t.Handler = match(request, service.Routes, func(r Route) string { return r.Match }); t.Handler < 0 {
+		t.Handler = len(service.Routes)
+	}
+	routes := s.Inbound[service.Inbound].Routes
+	if i := match(request, routes, func(r inbound.Route) string { return r.Match }); i >= 0 {
+		t.Gate = routes[i]
+	}
+	return t, nil
+}
+
+// match returns the index of the route that serves request, or -1.
+func match[R any](request *http.Request, routes []R, pattern func(R) string) int {
+	var table route.Table
+	for _, r := range routes {
+		_ = table.Add(pattern(r)) // Check reports a wrong one.
+	}
+	found, _ := table.Match(request)
+	return slices.IndexFunc(routes, func(r R) bool { return found != "" && pattern(r) == found })
+}
+
+// PriorityOf returns the priority that the load's requests have past the first gate.
+func (s *Scenario) PriorityOf(l *Load) seawall.Priority {
+	t, _ := s.Target(l.Call())
+	return cmp.Or(t.Gate.Priority, l.Priority)
+}
+
+// Needs returns how many requests each service gets for one call of c, if nothing
+// fails or is repeated. There must be no cycle of calls.
+func (s *Scenario) Needs(c Call) map[string]float64 {
+	return s.needs(c, make(map[Call]map[string]float64))
+}
+
+func (s *Scenario) needs(c Call, known map[Call]map[string]float64) map[string]float64 {
+	c = Call{To: c.To, Route: c.Route}
+	if known[c] == nil {
+		needs := map[string]float64{c.To: 1}
+		t, _ := s.Target(c)
+		for _, next := range s.Services[c.To].Handlers()[t.Handler].Calls {
+			for name, n := range s.needs(next, known) {
+				needs[name] += n
+			}
+		}
+		known[c] = needs
+	}
+	return known[c]
+}
+
+// Trouble returns when the first fault or passing load begins, and when the last
+// is over. For a fault that never lifts, that is its start.
+func (s *Scenario) Trouble() (begins, ends time.Duration, found bool) {
+	begins = s.Duration
+	note := func(at, end time.Duration) {
+		if end >= s.Duration {
+			end = at
+		}
+		begins, ends, found = min(begins, at), max(ends, end), true
+	}
+	for _, f := range s.Faults {
+		note(f.At, s.End(f.At, f.For))
+	}
+	for _, l := range s.Load {
+		if end := s.End(l.At, l.For); l.At > 0 && end < s.Duration {
+			note(l.At, end)
+		} else if l.At > 0 && l.Burst > 0 && l.Every == 0 {
+			note(l.At, l.At)
+		}
+	}
+	return begins, ends, found
+}

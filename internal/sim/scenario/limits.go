@@ -1,0 +1,118 @@
+package scenario
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/check"
+)
+
+// MostInProgress is how many of a run's requests may await an answer at once.
+const MostInProgress = 50_000
+
+const (
+	longestRun    = 24 * time.Hour
+	shortestFlap  = 10 * time.Millisecond
+	mostSeeds     = 100
+	mostVariants  = 32
+	mostListed    = 100 // services, loads, faults, expectations, routes or calls
+	mostProcesses = 10_000
+	mostHeld      = 100_000     // workers, connections or queued requests of a replica
+	mostRequests  = 200_000_000 // at all services, before retries
+	mostCells     = 2_000_000   // seconds × services and loads
+
+	longestLiveRun    = 10 * time.Minute
+	mostLiveReplicas  = 200
+	mostLivePerSecond = 5000
+)
+
+// ShortestCycle is the least time between the requests of one of a load's users,
+// so that one who is refused at once cannot stop the clock.
+const ShortestCycle = time.Millisecond
+
+// size checks the limits that several fields add up to.
+func (c *checker) size() {
+	if n := c.Seconds() * (len(c.Services) + len(c.Load)); n > mostCells {
+		c.Add("Duration", "the timelines would have %d entries, and the most is %d; shorten the run", n, mostCells)
+	}
+	processes := c.replicas()
+	for _, l := range c.Load {
+		processes += max(l.Instances, 1)
+	}
+	if processes > 2*mostProcesses {
+		c.Add("Services", "there are %d replicas and client instances, and the most is %d", processes, 2*mostProcesses)
+	}
+	if n, field := c.requests(); n > mostRequests {
+		c.Add(field, "the services would get about %.3g requests, and the most is %d; lower the load, or shorten the run", n, mostRequests)
+	}
+}
+
+// CheckLive is Check for the tighter limits of real servers. Check must pass first.
+func (s *Scenario) CheckLive() error {
+	var p check.Problems
+	if s.Duration > longestLiveRun {
+		p.Add("Duration", "%v is too long for a live run; the most is %v", s.Duration, longestLiveRun)
+	}
+	if n := s.replicas(); n > mostLiveReplicas {
+		p.Add("Services", "%d replicas are too many for a live run; the most is %d", n, mostLiveReplicas)
+	}
+	if n, field := s.requests(); n/float64(s.Seconds()) > mostLivePerSecond {
+		p.Add(field, "the services would get about %.0f requests a second, and the most in a live run is %d; lower the load", n/float64(s.Seconds()), mostLivePerSecond)
+	}
+	return p.Err()
+}
+
+func (s *Scenario) replicas() (n int) {
+	for _, service := range s.Services {
+		n += max(service.Replicas, 1)
+	}
+	return n
+}
+
+// requests estimates how many all services get, and names the field that causes most.
+func (s *Scenario) requests() (total float64, field string) {
+	var most float64
+	add := func(n float64, at string) {
+		if total += n; n > most {
+			most, field = n, at
+		}
+	}
+	for i := range s.Load {
+		l := &s.Load[i]
+		var each float64
+		for _, n := range s.Needs(l.Call()) {
+			each += n
+		}
+		add(each*s.arrivals(l), fmt.Sprintf("Load[%d]", i))
+	}
+	for _, name := range s.ServiceNames() {
+		service := s.Services[name]
+		for i, u := range []*Upkeep{service.Health, service.Config, service.DNS} {
+			if u == nil {
+				continue
+			}
+			asks := max(service.Replicas, 1)
+			if i == 0 {
+				asks *= max(s.Services[u.Service].Replicas, 1)
+			}
+			add(float64(asks)*float64(s.Duration/cmp.Or(u.Period, 5*time.Second)), "Services["+name+"]")
+		}
+	}
+	return total, field
+}
+
+func (s *Scenario) arrivals(l *Load) float64 {
+	span := s.End(l.At, l.For) - l.At
+	switch {
+	case l.Burst > 0:
+		return float64(l.Burst) * float64(1+(span-1)/cmp.Or(l.Every, span))
+	case l.Users > 0:
+		t, _ := s.Target(l.Call())
+		cycle := max(l.Think.typical(), s.Services[l.To].Handlers()[t.Handler].Work.typical(), ShortestCycle)
+		return float64(l.Users) * float64(1+span/cycle)
+	case l.Trace != "":
+		return float64(len(l.recorded))
+	}
+	return (PerSecond(l.Rate) + PerSecond(cmp.Or(l.RampTo, l.Rate))) / 2 * span.Seconds()
+}

@@ -1,0 +1,219 @@
+// Package scenario describes a system, its load and its faults as plain data,
+// and reads and checks the files that hold such descriptions.
+package scenario
+
+import (
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/outbound"
+	"github.com/seawall-go/seawall/ratelimit"
+)
+
+// A Scenario is one run's worth of description. Running it changes nothing in it,
+// so many runs may share one.
+type Scenario struct {
+	// Version is the version of the format. Zero means 1, the only one.
+	Version int
+	// Title says what the scenario shows.
+	Title string
+	// Name tells this run from its variants. Empty means "base".
+	Name string
+	// Duration is how long load arrives.
+	Duration time.Duration
+	// Seeds is how many seeds the expectations must hold for. Zero means 1.
+	Seeds int `file:",nonzero"`
+
+	// Policy is the path of a policy file, whose gates and guards those below amend.
+	Policy   string
+	Inbound  map[string]inbound.Config
+	Outbound map[string]outbound.Config
+
+	// Network is the way to every service that has none of its own.
+	Network  Network
+	Services map[string]Service
+	Load     []Load
+	Faults   []Fault
+	Expect   []Expectation
+}
+
+// A Network is the way to a service and back.
+type Network struct {
+	// Delay is the time of each direction.
+	Delay Time
+	// Loss is the share of requests, and of replies, that never arrive.
+	Loss float64
+}
+
+// A Service is a set of like processes. Each has its own gate, guards, workers,
+// queue and pool.
+type Service struct {
+	// Replicas is how many processes there are. Zero means 1.
+	Replicas int `file:",nonzero"`
+	// Workers is how many requests a replica handles at once. Zero means 1,000.
+	Workers int `file:",nonzero"`
+	// Queue is how many requests may wait for a worker. Nil means 10,000.
+	Queue *int
+	// Pool is how many connections all of a replica's calls share. Zero means no limit.
+	Pool int `file:",nonzero"`
+	// Inbound names the gate that stands before the queue.
+	Inbound string
+	// StopWhenLeft ends a request's waits, work and calls when its caller leaves.
+	StopWhenLeft bool
+	Network      *Network
+
+	// These are as in a Route, for the requests that match none.
+	Work     Time
+	Calls    []Call
+	Parallel bool
+	Patience time.Duration
+
+	Routes []Route
+
+	// Health checks the replicas of a service, and calls avoid those that are down.
+	Health *Upkeep
+	// Config fetches settings from a service.
+	Config *Upkeep
+	// DNS is the service that gives the address for every call.
+	DNS *Upkeep
+}
+
+// A Route is what a service does for some of its requests: its work, then its calls.
+type Route struct {
+	// Match is a pattern of [net/http.ServeMux].
+	Match string
+	Work  Time
+	Calls []Call
+	// Parallel makes the calls side by side.
+	Parallel bool
+	// Patience is how long parallel calls wait for the optional ones. Zero means 100ms.
+	Patience time.Duration
+}
+
+// A Verb says what a call tolerates.
+type Verb string
+
+// The verbs, which are those of package outbound.
+const (
+	Do    Verb = "do"
+	Once  Verb = "once"
+	Hedge Verb = "hedge"
+)
+
+// A Call is one service's request to another.
+type Call struct {
+	To string
+	// Route is a path, with a method or not. Empty means "GET /".
+	Route    string
+	Outbound string
+	// Verb is empty for Do.
+	Verb Verb
+	// Partition names a part of the guard's bulkhead.
+	Partition string
+	// Optional makes the answer degraded where the call's failure would fail it.
+	Optional bool
+	// Fallback is asked if the call fails.
+	Fallback *Fallback
+}
+
+// A Fallback is a second source, whose answer is a degraded one.
+type Fallback struct {
+	To              string `file:",short"`
+	Route, Outbound string
+}
+
+// Upkeep is work that each replica does in the background, with package constantwork.
+type Upkeep struct {
+	Service string
+	// Period and Timeout have the defaults of package constantwork.
+	Period, Timeout time.Duration
+	// Reactive does the work again after every failed call as well.
+	Reactive bool
+}
+
+// A Load is one kind of client. It has one of Rate, Burst, Users and Trace.
+type Load struct {
+	// Name labels its results. Empty means the route, or else the service.
+	Name string
+
+	// These are as in a Call.
+	To, Route, Outbound string
+	Verb                Verb
+
+	Priority seawall.Priority
+	// Instances is how many processes share the load, each with its own guard. Zero means 1.
+	Instances int `file:",nonzero"`
+	// Keys is how many clients a gate sees. Zero means one for each instance.
+	Keys int `file:",nonzero"`
+	// Patience is when a user gives up, whatever the guard allows. Zero means never.
+	Patience time.Duration
+
+	// At is when the load starts, and For how long it lasts. Zero means to the end.
+	At  time.Duration
+	For time.Duration `file:",nonzero"`
+
+	// Rate is that of arrivals that do not wait for answers. RampTo is the rate at
+	// the load's end, and Even spaces the arrivals evenly and not at random.
+	Rate, RampTo ratelimit.Rate
+	Even         bool
+
+	// Burst is how many requests arrive at one instant, and again after each Every.
+	Burst int
+	Every time.Duration
+
+	// Users each wait for an answer, and then for Think, before they ask again.
+	Users int
+	Think Time
+
+	// Trace is the path of a CSV file of arrival times, which are replayed Speed
+	// times as fast. Zero means 1.
+	Trace string
+	Speed float64 `file:",nonzero"`
+
+	recorded []time.Duration // from Trace, in order
+}
+
+// A Fault is something wrong with a service for a time. Those that overlap add up.
+type Fault struct {
+	// At is when it starts, and For how long it lasts. Zero means for good.
+	At  time.Duration
+	For time.Duration `file:",nonzero"`
+	// Flap makes it hold for this long and lift for as long, by turns.
+	Flap time.Duration
+
+	Service string
+	// Replica counts from 1. Zero means all.
+	Replica int `file:",nonzero"`
+
+	// Slow is how many times longer work takes.
+	Slow float64
+	// Errors is the share of requests that fail once their work is done.
+	Errors float64
+	// Down refuses connections, and breaks those that are open.
+	Down bool
+	// Hung takes requests and does no work on them.
+	Hung bool
+	// LostCapacity is the share of workers that are gone.
+	LostCapacity float64
+	// LostReplies is the share of replies that never arrive.
+	LostReplies float64
+}
+
+// An Expectation is what must hold for the requests that arrive in a span of time.
+type Expectation struct {
+	// To is zero for the end of the run.
+	From, To time.Duration
+	// Client is the name of a load. Empty means all.
+	Client string
+	// Priority is nil for all.
+	Priority *seawall.Priority
+	// Service is the one that Amplification, Wasted and Peak speak of. Empty means the worst.
+	Service string
+
+	Success, Succeeded, Degraded Bound
+	P99                          Bound
+	Amplification, Wasted, Peak  Bound
+	// Recover is about the whole run, whatever the span.
+	Recover Bound
+}

@@ -1,0 +1,58 @@
+package scenario
+
+import (
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/check"
+	"github.com/seawall-go/seawall/internal/env"
+)
+
+// A Time is how long something takes. The zero value takes no time.
+type Time struct {
+	// Constant is always the same. A file may give it bare, as in "work: 10ms".
+	Constant time.Duration `file:",short"`
+	// Mean is that of an exponential distribution.
+	Mean time.Duration
+	// Median and P99 are those of a lognormal one.
+	Median, P99 time.Duration
+}
+
+// Draw returns one sample.
+func (t Time) Draw(r *rand.Rand) time.Duration {
+	const z99 = 2.3263478740408408 // standard deviations below which 99% lie
+	switch {
+	case t.Mean > 0:
+		return env.Scale(t.Mean, r.ExpFloat64())
+	case t.Median > 0:
+		return env.Scale(t.Median, math.Pow(float64(t.P99)/float64(t.Median), r.NormFloat64()/z99))
+	}
+	return t.Constant
+}
+
+// typical returns a time near the middle of the samples.
+func (t Time) typical() time.Duration { return max(t.Constant, t.Mean, t.Median) }
+
+func (t Time) check(p *check.Problems, field string) {
+	switch {
+	case min(t.Constant, t.Mean, t.Median, t.P99) < 0:
+		p.Add(field, "a time cannot be negative")
+	case count(t.Constant > 0, t.Mean > 0, t.Median > 0 || t.P99 > 0) > 1:
+		p.Add(field, "give a constant, a mean, or a median with a p99, and not several")
+	case (t.Median > 0) != (t.P99 > 0):
+		p.Add(field, "a median and a p99 go together; write {median: 5ms, p99: 40ms}")
+	case t.P99 < t.Median:
+		p.Add(field+".P99", "%v is below the median of %v", t.P99, t.Median)
+	}
+}
+
+// count returns how many of the conditions hold.
+func count(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,54 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/seawall-go/seawall/internal/sim/result"
+)
+
+// Duel returns a few plain figures of each run, in a column of its own. The runs
+// must have the same duration and faults, and sick is the service that has them.
+func Duel(r *result.Report, sick string) string {
+	const step, barWidth = 2, 16
+	runs := r.Runs()
+	var p page
+	row := func(label string, cell func(run *result.Run) string) {
+		text := fmt.Sprintf("%-30s", label)
+		for i := range runs {
+			text += fmt.Sprintf("%-*s", barWidth+9, cell(&runs[i]))
+		}
+		p.line("%s", text)
+	}
+	row("Requests that succeeded", func(run *result.Run) string { return run.Name })
+	for from := 0; from < len(r.Timeline); from += step {
+		to := min(from+step, len(r.Timeline))
+		label := fmt.Sprintf("  %2d-%2ds", from, to)
+		if slices.ContainsFunc(r.Timeline[from:to], func(s result.Second) bool { return s.Fault }) {
+			label += "  " + sick + " is slow"
+		}
+		row(label, func(run *result.Run) string {
+			sum := total(run.Timeline[from:to])
+			if sum.Offered == 0 {
+				return "-"
+			}
+			filled := int(math.Round(sum.Success() * barWidth))
+			return fmt.Sprintf("%s%s %3.0f%%", strings.Repeat("█", filled), strings.Repeat("·", barWidth-filled), 100*sum.Success())
+		})
+	}
+	p.line("")
+	row("Success in all", func(run *result.Run) string {
+		return share(run.Succeeded, run.Offered) + " of " + thousands(run.Offered)
+	})
+	row("p99 wait for an answer", func(run *result.Run) string { return milliseconds(run.Wait.P99, run.Offered-run.Unfinished) })
+	row("Calls that reached "+sick, func(run *result.Run) string { return thousands(run.Services[sick].Received) })
+	row("Time to recover once healed", func(run *result.Run) string {
+		if !run.Recovered {
+			return "did not recover"
+		}
+		return recovery(run)
+	})
+	return p.String()
+}

@@ -1,0 +1,140 @@
+// Package table writes reports for a terminal.
+package table
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/seawall-go/seawall/internal/sim/result"
+)
+
+// Report returns the runs side by side, with charts and the verdicts on their expectations.
+func Report(r *result.Report) string {
+	var p page
+	runs := r.Runs()
+	if r.Title != "" {
+		p.line("%s", r.Title)
+	}
+	where := "in virtual time"
+	if r.Live {
+		where = "on real servers"
+	}
+	p.line("%ds %s, seed %d", len(r.Timeline), where, r.Seed)
+	p.line("")
+	p.summary(runs)
+	p.groups("Success and p99 by client", runs, func(run result.Run) map[string]result.Tally {
+		tallies := map[string]result.Tally{}
+		for name, client := range run.Clients {
+			tallies[name] = client.Tally
+		}
+		return tallies
+	}, strings.Compare)
+	rank := func(name string) int { return slices.Index([]string{"critical", "high", "normal", "low"}, name) }
+	p.groups("By priority", runs, func(run result.Run) map[string]result.Tally { return run.Priorities }, func(a, b string) int { return rank(a) - rank(b) })
+	p.charts(runs)
+	p.causes(runs)
+	p.expectations(r)
+	return p.String()
+}
+
+// summary has a row for each run, and leaves out the columns that say nothing.
+func (p *page) summary(runs []result.Run) {
+	rows := [][]string{{"", "offered", "success", "degraded", "refused", "timed out", "failed", "unfinished", "p50", "p99", "amplified", "wasted", "recovery"}}
+	for _, run := range runs {
+		var worked, wasted int
+		for _, s := range run.Services {
+			worked, wasted = worked+s.Worked, wasted+s.Wasted
+		}
+		n := run.Offered
+		rows = append(rows, []string{
+			run.Name, thousands(n), share(run.Succeeded, n),
+			share(run.Degraded, n), share(run.Refused, n), share(run.TimedOut, n), share(run.Failed, n), share(run.Unfinished, n),
+			milliseconds(run.Latency.P50, run.Succeeded), milliseconds(run.Latency.P99, run.Succeeded),
+			fmt.Sprintf("%.2f×", run.Amplification), share(wasted, worked), recovery(&run),
+		})
+	}
+	troubled := slices.ContainsFunc(runs, func(run result.Run) bool { return run.Troubled })
+	for column := len(rows[0]) - 1; column > 2; column-- {
+		says := slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "0%" && row[column] != "-" })
+		if !says || rows[0][column] == "recovery" && !troubled {
+			for i := range rows {
+				rows[i] = slices.Delete(rows[i], column, column+1)
+			}
+		}
+	}
+	p.grid(rows)
+}
+
+// groups has a column for each group of requests, unless there is only one.
+func (p *page) groups(title string, runs []result.Run, of func(result.Run) map[string]result.Tally, order func(a, b string) int) {
+	all := map[string]result.Tally{}
+	for _, run := range runs {
+		maps.Copy(all, of(run))
+	}
+	if len(all) < 2 {
+		return
+	}
+	p.line("")
+	p.line("%s", title)
+	for names := range slices.Chunk(slices.SortedFunc(maps.Keys(all), order), 5) {
+		rows := [][]string{append([]string{""}, names...)}
+		for _, run := range runs {
+			row, tallies := []string{"  " + run.Name}, of(run)
+			for _, name := range names {
+				t := tallies[name]
+				row = append(row, fmt.Sprintf(" %5s %6s", share(t.Succeeded, t.Offered), milliseconds(t.Latency.P99, t.Succeeded)))
+			}
+			rows = append(rows, row)
+		}
+		p.grid(rows)
+	}
+}
+
+func (p *page) causes(runs []result.Run) {
+	width := 0
+	runs = slices.DeleteFunc(slices.Clone(runs), func(run result.Run) bool { return len(run.Causes) == 0 })
+	for _, run := range runs {
+		width = max(width, len([]rune(run.Name)))
+	}
+	if len(runs) > 0 {
+		p.line("")
+		p.line("Commonest causes")
+	}
+	for _, run := range runs {
+		var causes []string
+		for _, c := range run.Causes[:min(len(run.Causes), 2)] {
+			causes = append(causes, fmt.Sprintf("%s (%s)", reason(c.Reason), thousands(c.Count)))
+		}
+		p.line("  %-*s  %s", width, run.Name, strings.Join(causes, ", "))
+	}
+}
+
+func (p *page) expectations(r *result.Report) {
+	var total int
+	for _, run := range r.Runs() {
+		total += len(run.Expectations)
+	}
+	if total == 0 {
+		return
+	}
+	p.line("")
+	misses := Misses(r)
+	p.line("Expectations: %d of %d met", total-len(misses), total)
+	for _, miss := range misses {
+		p.line("  FAILED %s", miss)
+	}
+}
+
+// Misses says in words which expectations were not met.
+func Misses(r *result.Report) (misses []string) {
+	for _, run := range r.Runs() {
+		for _, v := range run.Expectations {
+			if !v.Met {
+				misses = append(misses, fmt.Sprintf("%s: %s: got %s, wanted %s (seed %d)", run.Name, v.Figure, v.Got, v.Wanted, v.Seed))
+			}
+		}
+	}
+	return misses
+}

@@ -1,0 +1,100 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/seawall-go/seawall/internal/sim/result"
+)
+
+// A page is text in the making.
+type page struct{ strings.Builder }
+
+// line adds a line. Names come from a file, so control characters are left out.
+func (p *page) line(format string, args ...any) {
+	text := strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, fmt.Sprintf(format, args...))
+	p.WriteString(strings.TrimRight(text, " ") + "\n")
+}
+
+// grid adds rows whose first cell stands to the left, and the others to the right.
+func (p *page) grid(rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(cell))
+		}
+	}
+	for _, row := range rows {
+		text := fmt.Sprintf("%-*s", widths[0], row[0])
+		for i, cell := range row[1:] {
+			text += fmt.Sprintf("  %*s", widths[i+1], cell)
+		}
+		p.line("%s", text)
+	}
+}
+
+// thousands writes n as in 12,345.
+func thousands(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+}
+
+// share never rounds a part up to the whole or down to nothing.
+func share(part, whole int) string {
+	switch {
+	case whole == 0:
+		return "-"
+	case part == 0:
+		return "0%"
+	case part == whole:
+		return "100%"
+	}
+	return fmt.Sprintf("%.1f%%", min(max(100*float64(part)/float64(whole), 0.1), 99.9))
+}
+
+func milliseconds(ms float64, samples int) string {
+	switch {
+	case samples == 0:
+		return "-"
+	case ms < 9.95:
+		return fmt.Sprintf("%.1fms", ms)
+	case ms < 999.5:
+		return fmt.Sprintf("%.0fms", ms)
+	}
+	return fmt.Sprintf("%.1fs", ms/1000)
+}
+
+func recovery(run *result.Run) string {
+	if !run.Recovered {
+		return "never"
+	}
+	return fmt.Sprintf("%.0fs", math.Ceil(*run.RecoverySeconds))
+}
+
+// reason says in words why requests failed.
+func reason(r result.Reason) string {
+	words := map[string]string{
+		"open": "breaker open for", "full": "bulkhead full for", "overloaded": "shed by", "rate_limited": "rate limit of",
+		"queue_full": "queue full at", "error": "error at", "down": "no connection to", "backlog": "too many waiting for",
+		"caller": "caller gave up on",
+	}[r.Cause]
+	switch {
+	case words != "":
+	case r.Outcome == result.TimedOut:
+		words = r.Cause + " timeout of"
+	default:
+		words = r.Cause + " at"
+	}
+	return words + " " + r.Service
+}
