@@ -37,8 +37,10 @@ type Breaker struct {
 // A Permit is one admitted call. It must not be copied.
 type Permit struct {
 	breaker *Breaker
-	start   env.Instant // Never if the call's time does not count
+	start   env.Instant
+	took    time.Duration
 	ticket  ticket
+	timed   bool // took is set
 	done    atomic.Bool
 }
 
@@ -120,8 +122,9 @@ func (b *Breaker) refusal(now env.Instant) error {
 	return nil
 }
 
-// Untimed keeps the call from counting as slow, for a stream or a long poll.
-func (p *Permit) Untimed() { p.start = env.Never }
+// Took sets the time that is held against Config.Slow, in place of all the time
+// until Done. Give zero for a stream or a long poll.
+func (p *Permit) Took(d time.Duration) { p.took, p.timed = d, true }
 
 // Done reports how the call went. A second Done does nothing, and nor does Done
 // on the permit that came with an error.
@@ -134,8 +137,11 @@ func (p *Permit) Done(outcome seawall.Outcome) {
 	if outcome == seawall.Success && b.calm.Load() == uint64(p.ticket.era)+1 && b.circuit.recent.Tick(now) {
 		return
 	}
+	if !p.timed {
+		p.took = now.Sub(p.start)
+	}
 	b.mu.Lock()
-	b.circuit.record(now, p.ticket, outcome, now.Sub(p.start))
+	b.circuit.record(now, p.ticket, outcome, p.took)
 	b.unlock()
 }
 

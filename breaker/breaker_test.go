@@ -101,7 +101,7 @@ func TestSlowCallsOpenItUnlessUntimed(t *testing.T) {
 			time.Sleep(time.Second)
 			for _, p := range permits {
 				if untimed {
-					p.Untimed()
+					p.Took(0)
 				}
 				p.Done(seawall.Success)
 			}

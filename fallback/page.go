@@ -8,6 +8,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/task"
+	"github.com/seawall-go/seawall/internal/verdict"
 )
 
 // PatienceTimeout is the kind of [seawall.TimeoutError] that is the Cause when an
@@ -37,7 +38,7 @@ func (p *Policy) Gather(ctx context.Context, parts ...Part) error {
 	defer page.group.Close()
 	if err := page.fetch(ctx); err != nil {
 		p.fail(ctx, err)
-		return err
+		return verdict.Report(err, false) // Other parts may have run.
 	}
 	for i, r := range page.results {
 		r.write()

@@ -95,12 +95,12 @@ func (v *visit) judge(err error) error {
 	now := g.env.Now()
 	v.outcome = seawall.OutcomeOf(err)
 	var timedOut *seawall.TimeoutError
-	neverRan := verdict.Unstarted(err)
+	neverRan := verdict.Unstarted(err) && !verdict.Echoes(v.Parent(), err)
 	if v.outcome != seawall.Success {
 		if cut := v.Explain(v.start, err); cut != nil {
 			err, v.outcome = cut, seawall.Ignored
 			if timedOut, _ = cut.(*seawall.TimeoutError); timedOut != nil { //nolint:errorlint // One further down is another policy's.
-				v.outcome = deadline.Blame(timedOut, &g.latencies, v.lane.timeout)
+				v.outcome = v.Blame(timedOut, v.start, &g.latencies, v.lane.timeout)
 			}
 		}
 	}

@@ -12,38 +12,60 @@ import (
 
 // admit takes the attempt's permits and starts its clock, or returns the verdict
 // on why it may not run.
-func (a *attempt) admit() error {
-	if err := a.takePermits(); err != nil {
+func (a *attempt) admit(ctx context.Context) error {
+	if a.request != &ordinary {
+		ctx = context.WithValue(ctx, requestKey{}, &ordinary)
+	}
+	var err error
+	if a.settings.waits && !a.settings.DryRun {
+		err = a.awaitPermits(ctx)
+	} else {
+		err = a.takePermits(ctx)
+	}
+	a.Init(a.guard.env, ctx, &a.settings.limits, a.limit())
+	if err != nil {
 		if err = a.refused(err); err != nil {
 			return a.unstarted(err)
 		}
-	}
-	if a.settings.waits {
-		a.start = max(a.start, a.guard.env.Recent())
-		a.Set(a.start, a.limit())
 	}
 	if a.start >= a.total().End && !a.settings.DryRun {
 		return a.unstarted(context.DeadlineExceeded)
 	}
 	if a.stream {
-		a.probe.Untimed()
+		a.probe.Took(0)
 		a.Lift()
 	}
 	return nil
 }
 
+// awaitPermits is takePermits for a guard whose stages may wait. A wait must leave
+// time to run, or under steady overload every call would start just too late.
+func (a *attempt) awaitPermits(ctx context.Context) error {
+	e := a.guard.env
+	left := min(a.total().End, e.Deadline(ctx)).Sub(a.start)
+	usual, _ := a.guard.latencies.Get(a.start, 0.9)
+	wait := e.WithDeadline(ctx, a.start.Add(left-min(2*usual, left/2)))
+	defer wait.Cancel()
+	err := a.takePermits(wait)
+	a.start = max(a.start, e.Recent())
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return &seawall.Rejection{Reason: seawall.ErrFull}
+	}
+	return err
+}
+
 // takePermits is the order of the stages.
-func (a *attempt) takePermits() (err error) {
+func (a *attempt) takePermits(ctx context.Context) (err error) {
 	g := a.guard
 	// An open breaker first, so that a doomed call spends no token and waits in no queue.
 	if err = g.breaker.Check(); err != nil {
 		return err
 	}
 	// The rate limit before the bulkhead, so that waiting for a token holds no slot.
-	if err = a.takeTokens(); err != nil {
+	if err = a.takeTokens(ctx); err != nil {
 		return err
 	}
-	if a.slot, err = a.takeSlot(); err != nil {
+	if a.slot, err = a.takeSlot(ctx); err != nil {
 		return err
 	}
 	// The breaker's permit last, so that a probe never queues, and a refusal above
@@ -52,19 +74,19 @@ func (a *attempt) takePermits() (err error) {
 	return err
 }
 
-func (a *attempt) takeTokens() error {
+func (a *attempt) takeTokens(ctx context.Context) error {
 	take := (*ratelimit.Limiter).Acquire
 	if a.settings.DryRun {
 		take = (*ratelimit.Limiter).Reserve
 	}
-	quota, err := take(a.guard.limiter, a.Context, ratelimit.Request{Cost: a.request.Cost})
+	quota, err := take(a.guard.limiter, ctx, ratelimit.Request{Cost: a.request.Cost})
 	if err == nil && quota.Delay > 0 {
-		a.guard.emit(a.Parent(), seawall.Event{Kind: seawall.Delayed, Duration: quota.Delay})
+		a.guard.emit(ctx, seawall.Event{Kind: seawall.Delayed, Duration: quota.Delay})
 	}
 	return err
 }
 
-func (a *attempt) takeSlot() (bulkhead.Permit, error) {
+func (a *attempt) takeSlot(ctx context.Context) (bulkhead.Permit, error) {
 	r := bulkhead.Request{Partition: a.request.Partition, Weight: a.request.Weight}
 	switch {
 	case a.stream:
@@ -72,7 +94,7 @@ func (a *attempt) takeSlot() (bulkhead.Permit, error) {
 	case a.settings.DryRun:
 		return a.guard.bulkhead.TryAcquire(r)
 	}
-	return a.guard.bulkhead.Acquire(a.Context, r)
+	return a.guard.bulkhead.Acquire(ctx, r)
 }
 
 // refused names and reports a pattern's refusal. It returns the error to act on,

@@ -1,7 +1,6 @@
 package outbound
 
 import (
-	"context"
 	"sync"
 
 	"github.com/seawall-go/seawall"
@@ -26,21 +25,13 @@ type attempt struct {
 	mu      sync.Mutex // orders becoming a stream and ending
 }
 
-// prepare readies a zero attempt, with a zero context.
-func (c *call) prepare(ctx context.Context, a *attempt, limits *deadline.Context) {
+// prepare readies a zero attempt, with a zero context that admit will start.
+func (c *call) prepare(a *attempt, limits *deadline.Context) {
 	a.Context, a.plan, a.start, a.outcome, a.stream = limits, c.plan, c.began, seawall.Failure, c.request.Stream
 	if c.tried {
 		a.start = c.guard.env.Now()
 	}
 	c.tried = true
-	if c.request != &ordinary {
-		ctx = context.WithValue(ctx, requestKey{}, &ordinary)
-	}
-	if c.settings.waits { // Waiting counts against the total only.
-		limits.Init(c.guard.env, ctx, &c.settings.limits, c.total())
-	} else {
-		limits.Init(c.guard.env, ctx, &c.settings.limits, a.limit())
-	}
 }
 
 // limit returns the time that the run has: its own, or what is left of the call's.
@@ -79,7 +70,7 @@ func (a *attempt) tradeSlot() (answered seawall.Outcome, err error) {
 	}
 	a.stream = true
 	a.slot.Done(seawall.Ignored)
-	a.probe.Untimed()
+	a.probe.Took(0)
 	a.slot, err = a.guard.streams.TryAcquire(bulkhead.Request{})
 	return a.outcome, err
 }
@@ -127,7 +118,7 @@ func (a *attempt) verdict(err error) *verdict.Verdict {
 	if f := a.guard.hooks.classify.Load(); f != nil {
 		classify = *f
 	}
-	v := verdict.Of(err, classify)
+	v := verdict.Of(a.Parent(), err, classify)
 	v.Until, v.DryRun = a.total().End, a.settings.DryRun
 	return v
 }
@@ -146,7 +137,7 @@ func (a *attempt) blame(v *verdict.Verdict) *seawall.TimeoutError {
 	}
 	v.Final = v.Final || t.Kind == seawall.CallerTimeout
 	if v.Outcome == seawall.Failure {
-		v.Outcome = deadline.Blame(t, &a.guard.latencies, a.settings.Timeout.Attempt)
+		v.Outcome = a.Blame(t, a.start, &a.guard.latencies.Rolling, min(a.settings.Timeout.Attempt, a.settings.Timeout.Total))
 	}
 	return t
 }
@@ -163,6 +154,8 @@ func (a *attempt) keep(err error) error {
 	}
 	if a.stream { // The dependency has answered, and a probe must not last as long as a stream.
 		a.probe.Done(a.outcome)
+	} else if a.settings.Breaker.Slow > 0 { // From here on, the caller sets the pace.
+		a.probe.Took(a.guard.env.Now().Sub(a.start))
 	}
 	return err
 }

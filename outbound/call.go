@@ -42,9 +42,9 @@ func (c *call) overlapping() *call { return &call{plan: c.plan, tried: true} }
 // try is the life of one attempt.
 func (c *call) try(ctx context.Context, fn func(context.Context) error) error {
 	var a attempt
-	c.prepare(ctx, &a, new(deadline.Context))
+	c.prepare(&a, new(deadline.Context))
 	defer a.release()
-	if err := a.admit(); err != nil {
+	if err := a.admit(ctx); err != nil {
 		return err
 	}
 	return a.judge(fn(a.Context))
@@ -57,13 +57,13 @@ func (c *call) open(ctx context.Context, fn func(context.Context) error) (kept *
 		limits  deadline.Context
 	})
 	a := &both.attempt
-	c.prepare(ctx, a, &both.limits)
+	c.prepare(a, &both.limits)
 	defer func() {
 		if kept == nil {
 			a.release()
 		}
 	}()
-	if err := a.admit(); err != nil {
+	if err := a.admit(ctx); err != nil {
 		return nil, err
 	}
 	err = fn(a)

@@ -47,11 +47,12 @@ type Guard struct {
 	breaker  *breaker.Breaker
 
 	tally     observe.Tally
-	latencies quantile.Rolling // of successful attempts
+	latencies quantile.Cache // of successful attempts
 
-	mu    sync.Mutex // orders updates
-	hosts lru.Map[string, *Guard]
-	store store.Store
+	mu     sync.Mutex // orders updates
+	hosts  lru.Map[string, *Guard]
+	forced breaker.State
+	store  store.Store
 }
 
 // settings never change once they are in force.
@@ -72,11 +73,11 @@ func New(config Config) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newGuard(env.From(&config).Shared(), resolved, new(hooks))
+	return newGuard(env.From(&config).Shared(), resolved)
 }
 
-func newGuard(e *env.Env, c Config, h *hooks) (*Guard, error) {
-	g := &Guard{env: e, hooks: h}
+func newGuard(e *env.Env, c Config) (*Guard, error) {
+	g := &Guard{env: e, hooks: new(hooks)}
 	g.publish(c)
 	streams := bulkhead.Config{Limit: c.MaxStreams}
 	for _, part := range []env.Holder{&c.Timeout, &c.Retry, &c.RateLimit, &c.Bulkhead, &streams, &c.Breaker} {
@@ -131,37 +132,11 @@ func (g *Guard) publish(c Config) {
 	})
 }
 
-// Config returns the settings in force, with their defaults filled in.
+// Config returns the settings in force, with their defaults filled in. It is for
+// reading: in an edited copy, those defaults would no longer follow the edit.
 func (g *Guard) Config() Config {
 	c := g.settings.Load().Config
 	c.Bulkhead.Partitions = maps.Clone(c.Bulkhead.Partitions)
-	return c
-}
-
-// Host returns the guard for one of many hosts that share g's settings, such as
-// the receivers of webhooks. It has its own state and Stats, is named
-// "NAME/HOST", and follows g's updates, observers and classifier. Past
-// Config.MaxHosts, the guard used longest ago is forgotten.
-func (g *Guard) Host(host string) *Guard {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	guard, ok := g.hosts.Get(host)
-	if !ok {
-		c := g.settings.Load().Config
-		guard, _ = newGuard(g.env, c.forHost(host), g.hooks) // g was built from the same settings.
-		if g.store != nil {
-			_ = guard.UseStore(g.store) // It has a name, since g has.
-		}
-		g.hosts.Put(host, guard, c.MaxHosts)
-	}
-	return guard
-}
-
-func (c Config) forHost(host string) Config {
-	if c.Name != "" {
-		host = c.Name + "/" + host
-	}
-	c.Name = host
 	return c
 }
 
@@ -175,8 +150,19 @@ func (g *Guard) Observe(o seawall.Observer) { g.hooks.observers.Add(o) }
 func (g *Guard) Classify(classify func(error) error) { g.hooks.classify.Store(&classify) }
 
 // Force holds the breaker [breaker.Open] or [breaker.Closed], until it is called
-// with the empty state. The guards of its hosts are not affected.
-func (g *Guard) Force(state breaker.State) error { return g.breaker.Force(state) }
+// with the empty state. It does the same for the guards of its hosts.
+func (g *Guard) Force(state breaker.State) error {
+	if err := g.breaker.Force(state); err != nil {
+		return err
+	}
+	g.mu.Lock()
+	g.forced = state
+	g.mu.Unlock()
+	for _, host := range g.Hosts() {
+		_ = host.Force(state) // g has taken it.
+	}
+	return nil
+}
 
 func (g *Guard) emit(ctx context.Context, e seawall.Event) {
 	s := g.settings.Load()

@@ -65,8 +65,42 @@ func TestWaitingCountsAgainstTheTotalAndNotTheAttempt(t *testing.T) {
 		}
 		_, done, _ := outbound.Open(t.Context(), g, func(context.Context) (int, error) { return 0, nil })
 		defer done(nil)
-		if err := g.Do(t.Context(), succeed); timeoutKind(err) != seawall.TotalTimeout || !seawall.NeverRan(err) || g.Stats().Breaker.Failures != 0 {
-			t.Errorf("got %v, %+v", err, g.Stats())
+		start := time.Now()
+		if err := g.Do(t.Context(), succeed); !errors.Is(err, seawall.ErrFull) || time.Since(start) != 1700*ms || g.Stats().Breaker.Failures != 0 {
+			t.Errorf("after %v: %v, %+v", time.Since(start), err, g.Stats())
+		}
+	})
+}
+
+func TestUnderSteadyOverloadAWaitLeavesTimeToRun(t *testing.T) {
+	for name, config := range map[string]outbound.Config{
+		"leaky bucket": {RateLimit: ratelimit.Config{Rate: ratelimit.Per(600, time.Minute), Algorithm: ratelimit.LeakyBucket}},
+		"token bucket": {RateLimit: ratelimit.Config{Rate: ratelimit.Per(10, time.Second), MaxWait: time.Hour}},
+		"bulkhead":     {Bulkhead: bulkhead.Config{Limit: 2, MaxWait: time.Hour}},
+	} {
+		for _, patience := range []time.Duration{2 * time.Second, time.Hour} {
+			run(t, config, func(t *testing.T, g *outbound.Guard) {
+				for range 2400 { // two minutes at twice the 10 a second that can pass
+					go g.Do(within(t, patience), takes(200*ms, nil)) //nolint:errcheck // Half must be refused.
+					time.Sleep(50 * ms)
+				}
+				if s := g.Stats(); s.Succeeded < 1150 || s.Breaker.Opened != 0 {
+					t.Errorf("%s, callers wait %v: %+v, %+v", name, patience, s.Counts, s.Breaker)
+				}
+			})
+		}
+	}
+}
+
+func TestACallerWhoReadsSlowlyDoesNotMakeTheDependencySlow(t *testing.T) {
+	run(t, outbound.Config{Breaker: breaker.Config{Slow: time.Second}}, func(t *testing.T, g *outbound.Guard) {
+		for _, answersIn := range []time.Duration{0, time.Second} {
+			_, done, _ := outbound.Open(t.Context(), g, func(ctx context.Context) (int, error) { return 0, takes(answersIn, nil)(ctx) })
+			time.Sleep(2 * time.Second)
+			done(nil)
+		}
+		if s := g.Stats().Breaker; s.Calls != 2 || s.Slow != 1 {
+			t.Errorf("the breaker heard %+v", s)
 		}
 	})
 }
@@ -264,6 +298,13 @@ func TestHostsHaveTheirOwnStateInABoundedSet(t *testing.T) {
 		}
 		if g.Host("a") != a || g.Host("c") == nil || g.Host("a") != a || g.Host("b") == b {
 			t.Error("it did not forget the host used longest ago")
+		}
+		_ = g.Force(breaker.Open)
+		g.Host("d")
+		for _, host := range g.Hosts() {
+			if s := host.Stats(); !s.Breaker.Forced || len(g.Hosts()) != 2 {
+				t.Errorf("%s of %d is not held open", s.Name, len(g.Hosts()))
+			}
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/fallback"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/retry"
 	"github.com/seawall-go/seawall/timeout"
@@ -64,6 +65,38 @@ func TestAnInnerCallThatNeverRanDoesNotMakeTheOuterOneSafeToRepeat(t *testing.T)
 		})
 		if charged != 1 || seawall.NeverRan(err) || !errors.Is(err, errBoom) {
 			t.Errorf("charged %d times; never ran: %v; %v", charged, seawall.NeverRan(err), err)
+		}
+	})
+}
+
+func TestTheMarksOnACausePassedToCancelSayNothingOfThisCall(t *testing.T) {
+	for _, cause := range []error{seawall.NotStarted(errBoom), seawall.Permanent(errBoom), &seawall.Rejection{Reason: seawall.ErrOpen}} {
+		run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+			ctx, cancel := context.WithCancelCause(t.Context())
+			err := g.Once(ctx, func(ctx context.Context) error {
+				cancel(cause) // as a sibling in an errgroup does
+				return context.Cause(ctx)
+			})
+			if seawall.NeverRan(err) || !errors.Is(err, context.Canceled) || g.Stats().Breaker.Calls != 0 {
+				t.Errorf("got %v; never ran: %v; %+v", err, seawall.NeverRan(err), g.Stats().Breaker)
+			}
+		})
+	}
+}
+
+func TestAPatternThatRanOtherWorkDoesNotPassOnThatACallNeverRan(t *testing.T) {
+	run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+		_ = g.Force(breaker.Open)
+		refused := func(ctx context.Context) (int, error) { return 0, g.Do(ctx, succeed) }
+		limits, _ := timeout.New(timeout.Config{})
+		page, _ := fallback.New(fallback.Config{})
+		for _, err := range []error{
+			limits.Do(t.Context(), func(ctx context.Context) error { return g.Do(ctx, succeed) }),
+			page.Gather(t.Context(), fallback.Essential("refused", nil, refused)),
+		} {
+			if !errors.Is(err, seawall.ErrOpen) || seawall.NeverRan(err) {
+				t.Errorf("got %v; never ran: %v", err, seawall.NeverRan(err))
+			}
 		}
 	})
 }

@@ -40,9 +40,9 @@ func (r *Retrier) begin(ctx context.Context, repeatable bool) call {
 func (c *call) record(err error) {
 	v, judged := err.(*verdict.Verdict) //nolint:errorlint // A Verdict is never wrapped.
 	if !judged {
-		v = verdict.Of(err, nil)
+		v = verdict.Of(c.ctx, err, nil)
 		if cause := c.ctx.Err(); cause != nil && v.Outcome != seawall.Success {
-			v.Err, v.Local, v.Final = verdict.Because(cause, err), true, true
+			v.Err, v.Outcome, v.Local, v.Final = verdict.Because(cause, err), seawall.Ignored, true, true
 		}
 	}
 	c.last, c.judged = v, judged
@@ -54,14 +54,14 @@ func (c *call) record(err error) {
 	}
 	c.ran = c.ran || !v.Unstarted
 	c.failed = c.failed || v.Outcome == seawall.Failure
-	c.final = c.final || v.Final
+	c.final = c.final || v.Final && (!v.Local || !v.Unstarted) // A hedge's refusal binds no other attempt.
 	c.spent = c.spent || v.Spent
 }
 
 // backOff decides whether the last failure is retried, and after how long.
 func (c *call) backOff() (time.Duration, bool) {
 	v, e := c.last, c.retrier.env
-	if c.final || c.config.Off || c.config.Attempts == 1 || !c.repeatable && !v.Unstarted {
+	if c.final || v.Final || c.config.Off || c.config.Attempts == 1 || !c.repeatable && !v.Unstarted {
 		return 0, false
 	}
 	// From here on the failure is this layer's to retry. If it will not, nor should those above.

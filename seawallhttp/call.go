@@ -52,8 +52,8 @@ func (c *call) body(s *sending) (body io.ReadCloser, err error) {
 	if c.req.GetBody != nil && !s.bySilence {
 		return body, nil // bare, because net/http sends a body that it knows with the headers
 	}
-	s.upload = &upload{body: body, limits: s.limits, spare: c.req.GetBody == nil}
-	if s.upload.spare {
+	s.upload = newUpload(body, c.req, s.limits)
+	if c.req.GetBody == nil {
 		c.upload = s.upload
 	}
 	return s.upload, nil

@@ -56,19 +56,28 @@ func (c *cutoff) expire() {
 }
 
 // cut sets the connection's deadlines. A writer that has none cannot be helped.
+//
+// On HTTP/1, a read deadline that passes after the body has ended cancels every
+// later request on the connection. So one is set only under a read or a write
+// that it will break, and is taken back if that ends well after all.
 func (c *cutoff) cut() {
 	if !c.expired || c.stopped {
 		return
 	}
 	control := http.NewResponseController(c.w)
-	// Before it writes, net/http may read the rest of the request.
-	if c.unread && (c.reading || c.writing) && !c.readCut {
+	if c.reading && !c.readCut {
 		c.readCut = true
 		_ = control.SetReadDeadline(time.Now())
 	}
-	if c.writing && !c.writeCut {
+	if !c.writing {
+		return
+	}
+	if !c.writeCut {
 		c.writeCut = true
 		_ = control.SetWriteDeadline(time.Now().Add(grace))
+	}
+	if c.unread && !c.readCut { // Before its first write, net/http reads the rest of the request.
+		_ = control.SetReadDeadline(time.Now().Add(2 * grace))
 	}
 }
 
@@ -93,6 +102,8 @@ func (c *cutoff) endWrite(err error) {
 	c.writing = false
 	if c.writeCut && err != nil {
 		c.err = err
+	} else if c.writeCut && c.unread && !c.readCut && !c.stopped {
+		_ = http.NewResponseController(c.w).SetReadDeadline(time.Time{})
 	}
 	c.mu.Unlock()
 	if err == nil {
@@ -141,8 +152,13 @@ type requestBody struct {
 
 func (b *requestBody) Read(p []byte) (int, error) {
 	c := b.cutoff
+	late := errors.Is(c.limits.Err(), context.DeadlineExceeded)
 	c.mu.Lock()
-	c.reading = true
+	if late && c.unread {
+		c.mu.Unlock()
+		return 0, context.DeadlineExceeded
+	}
+	c.reading = c.unread
 	c.watch()
 	c.mu.Unlock()
 

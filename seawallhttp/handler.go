@@ -57,7 +57,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	resp := &response{w: w, relay: h.options.Relay}
 	resp.exchange.Call = readHints(r.Header)
-	resp.exchange.Trusted = resp.exchange.HasPriority && site.trustsPeer(r)
+	resp.exchange.Trusted = len(site.config.TrustedPeers) > 0 && site.trustsPeer(r)
 	request := inbound.Request{Route: route.match, Client: site.client(r, route, h.options.ClientKey)}
 	request.Exchange = &resp.exchange
 	next := h.next

@@ -16,6 +16,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/ratelimit"
 	"github.com/seawall-go/seawall/retry"
 	"github.com/seawall-go/seawall/seawallhttp"
@@ -119,6 +120,8 @@ func TestWhatARequestGetsWhenItsTimeRunsOut(t *testing.T) {
 			}
 			<-r.Context().Done()
 			switch r.URL.Path {
+			case "/gzip":
+				w.Header().Set("Content-Encoding", "gzip")
 			case "/error":
 				http.Error(w, r.Context().Err().Error(), http.StatusInternalServerError)
 			case "/late":
@@ -128,12 +131,58 @@ func TestWhatARequestGetsWhenItsTimeRunsOut(t *testing.T) {
 		get(t, s.Client(), s.URL, "Seawall-Timeout-Ms: 0").isProblem(t, 504, "timed_out", "safe")
 		get(t, s.Client(), s.URL).isProblem(t, 504, "timed_out", "")
 		get(t, s.Client(), s.URL+"/error").isProblem(t, 504, "timed_out", "")
+		get(t, s.Client(), s.URL+"/gzip").isProblem(t, 504, "timed_out", "")
 		for path, want := range map[string]string{"/begun": "half", "/late": "done"} {
 			if got := get(t, s.Client(), s.URL+path); got.status != 200 || got.body != want {
 				t.Errorf("%s: got %+v", path, got)
 			}
 		}
 	})
+}
+
+func TestAnOverrunLeavesItsConnectionFitForTheNextRequest(t *testing.T) {
+	t.Parallel()
+	config := inbound.Config{Routes: []inbound.Route{{Match: "POST /", Timeout: short}}}
+	s := gated(t, newGate(t, config), func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost { // It writes across its deadline, and never reads the body.
+			for start := time.Now(); time.Since(start) < 3*short; time.Sleep(ms) {
+				flush(w, "x")
+			}
+			_, _ = r.Body.Read(make([]byte, 1))
+		}
+	})
+	if got := send(s.Client(), request(t.Context(), "POST "+s.URL, strings.NewReader("unread"))); got.status != 200 {
+		t.Fatalf("got %+v", got)
+	}
+	if got := get(t, s.Client(), s.URL); got.status != 200 || s.connections.Load() != 1 {
+		t.Errorf("got %+v, with %d connections", got, s.connections.Load())
+	}
+}
+
+func TestAHijackThatCannotBeKeepsTheDeadline(t *testing.T) {
+	s := unstarted(t, seawallhttp.Handler(newGate(t, inbound.Config{Timeout: short}), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, _, err := http.NewResponseController(w).Hijack(); errors.Is(err, http.ErrNotSupported) {
+			hang(w, r)
+		}
+	})))
+	s.EnableHTTP2 = true
+	s.StartTLS()
+	get(t, s.Client(), s.URL).isProblem(t, 504, "timed_out", "")
+}
+
+func TestAStrangersShortDeadlineCannotOpenABreaker(t *testing.T) {
+	for address, failures := range map[string]int{"192.0.2.1:1": 0, "10.0.0.1:1": 1} {
+		synctest.Test(t, func(t *testing.T) {
+			guard := newGuard(t, outbound.Config{})
+			_ = guard.Do(t.Context(), func(context.Context) error { return nil })
+			h := seawallhttp.Handler(newGate(t, inbound.Config{TrustedPeers: ranges("10.0.0.0/8")}), http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+				_ = guard.Do(r.Context(), func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() })
+			}))
+			if from(h, address, "GET /", "Seawall-Timeout-Ms: 150"); guard.Stats().Breaker.Failures != failures {
+				t.Errorf("from %s: %+v", address, guard.Stats().Breaker)
+			}
+		})
+	}
 }
 
 func TestAStalledClientCannotHoldAHandler(t *testing.T) {
@@ -252,6 +301,7 @@ func TestErrorAnswersForAGuardedCallAndSafeHoldsForOneHop(t *testing.T) {
 		{&seawall.Rejection{Reason: seawall.ErrFull}, 503, "full", ""},
 		{&seawall.TimeoutError{Policy: "secret-db"}, 504, "timed_out", ""},
 		{errors.New("secret-db is down"), 502, "failed", ""},
+		{context.Canceled, 502, "failed", ""},
 	} {
 		s := gated(t, newGate(t, inbound.Config{}), func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Seawall-Retry", "safe") // as copied from a response further down

@@ -42,8 +42,9 @@ func withKey(req *http.Request) *http.Request {
 		}
 	}
 	keyed := *req
-	keyed.Header = http.Header{headerKey: {`"` + rand.Text() + `"`}}
-	maps.Insert(keyed.Header, maps.All(req.Header))
+	keyed.Header = make(http.Header, len(req.Header)+1)
+	maps.Copy(keyed.Header, req.Header)
+	keyed.Header.Set(headerKey, `"`+rand.Text()+`"`)
 	return &keyed
 }
 

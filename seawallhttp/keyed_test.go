@@ -96,6 +96,15 @@ func (s hookedStore) Swap(ctx context.Context, key string, old, next []byte, ttl
 	return s.Store.Swap(ctx, key, old, next, ttl)
 }
 
+func failsWhile(down *atomic.Bool) hookedStore {
+	return hooked(func(_, _ []byte) error {
+		if down.Load() {
+			return seawall.NotStarted(errors.New("down"))
+		}
+		return nil
+	})
+}
+
 func TestARepeatGetsTheStatusHeadersBodyAndTrailersOfTheFirstRun(t *testing.T) {
 	bothProtocols(t, func(t *testing.T, start func(http.Handler) *server) {
 		config := withKeys(idempotency.Config{})
@@ -302,12 +311,7 @@ func TestWhileTheStoreIsDownKeyedRequestsGet503AndNoneRunsTwice(t *testing.T) {
 	t.Parallel()
 	var down atomic.Bool
 	s := newTill(t, withKeys(idempotency.Config{MaxWait: time.Minute}), func(http.ResponseWriter, *http.Request) { down.Store(true) })
-	s.use(hooked(func(_, _ []byte) error {
-		if down.Load() {
-			return seawall.NotStarted(errors.New("down"))
-		}
-		return nil
-	}))
+	s.use(failsWhile(&down))
 	if got := s.expect("503 response_not_stored", "POST /", "", aKey); got.header.Get("Run")+got.header.Get("Seawall-Retry") != "" {
 		t.Errorf("it has the headers %v", got.header)
 	}
@@ -317,6 +321,19 @@ func TestWhileTheStoreIsDownKeyedRequestsGet503AndNoneRunsTwice(t *testing.T) {
 	s.expect("200 run 2", "POST /", "")
 	down.Store(false)
 	s.expect("200 run 1 replayed", "POST /", "", aKey)
+}
+
+func TestAHandlerThatLostItsLeaseIsCancelledAndNotRunAgain(t *testing.T) {
+	t.Parallel()
+	var down atomic.Bool
+	s := newTill(t, withKeys(idempotency.Config{Lease: roomy}), func(w http.ResponseWriter, r *http.Request) {
+		down.Store(true)
+		defer down.Store(false)
+		hang(w, r)
+	})
+	s.use(failsWhile(&down))
+	s.expect("500 interrupted", "POST /", "", aKey)
+	s.expect("500 interrupted replayed", "POST /", "", aKey)
 }
 
 func TestAddedKeysMakeAPostSafeToRetry(t *testing.T) {

@@ -27,8 +27,10 @@ func newPool(guard *outbound.Guard, manyHosts bool) *http.Transport {
 			dialer := net.Dialer{Timeout: dialLimit(guard.Config())}
 			return dialer.DialContext(ctx, network, address)
 		},
-		TLSHandshakeTimeout:   max(dialLimit(config), 30*time.Second),
-		ForceAttemptHTTP2:     true,
+		TLSHandshakeTimeout: max(dialLimit(config), 30*time.Second),
+		ForceAttemptHTTP2:   true,
+		// All calls share an HTTP/2 connection, and probes too, so a dead one must be found.
+		HTTP2:                 &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 10 * time.Second},
 		MaxIdleConns:          mostIdle,
 		MaxIdleConnsPerHost:   perHost,
 		IdleConnTimeout:       90 * time.Second,

@@ -20,7 +20,11 @@ import (
 // If the handler has had no effect, mark err with [seawall.NotStarted], and
 // the gate tells the client that it is safe to ask again.
 func Error(w http.ResponseWriter, err error) {
-	if gated := gateOf(w); gated != nil && gated.status == 0 {
+	gated, ok := unwrapTo[*response](w)
+	if errors.Is(err, context.Canceled) && (!ok || gated.work.Err() == nil) {
+		err = errFailed // Something else was cancelled, and the client is still waiting.
+	}
+	if ok && gated.status == 0 {
 		gated.err = err
 		gated.exchange.Began = !verdict.Unstarted(err)
 	}
@@ -30,16 +34,17 @@ func Error(w http.ResponseWriter, err error) {
 	p.writeBody(w)
 }
 
-func gateOf(w http.ResponseWriter) *response {
+// unwrapTo returns the outermost T among w and the writers that it wraps.
+func unwrapTo[T any](w http.ResponseWriter) (found T, ok bool) {
 	for {
-		switch wrapper := w.(type) {
-		case *response:
-			return wrapper
-		case interface{ Unwrap() http.ResponseWriter }:
-			w = wrapper.Unwrap()
-		default:
-			return nil
+		if found, ok = w.(T); ok {
+			return found, true
 		}
+		wrapper, wraps := w.(interface{ Unwrap() http.ResponseWriter })
+		if !wraps {
+			return found, false
+		}
+		w = wrapper.Unwrap()
 	}
 }
 
@@ -48,6 +53,9 @@ func (w *response) fail(err error) {
 	w.err = err
 	p := problemOf(err)
 	p.setHeaders(w.Header())
+	if w.plain { // Whatever the handler meant to encode, this is not.
+		delete(w.Header(), "Content-Encoding")
+	}
 	if q := w.exchange.Quota; q.Limit > 0 {
 		writeQuota(w.Header(), q)
 	}

@@ -25,6 +25,7 @@ type response struct {
 	work   deadline.Work // nil until the request is admitted
 	cutoff cutoff
 
+	plain    bool // no middleware outside the gate encodes what is written
 	status   int
 	err      error      // that the response reports
 	replaced bool       // by our own, so the handler's writes go nowhere
@@ -35,6 +36,7 @@ type response struct {
 // serve runs the handler, and returns the error that its response amounts to.
 func (w *response) serve(ctx context.Context, next http.Handler, r *http.Request) error {
 	w.work = ctx.(deadline.Work)
+	w.plain = w.Header()["Content-Encoding"] == nil
 	w.cutoff.init(w.w, w.work.Limits())
 	defer w.cutoff.stop()
 	r = r.WithContext(ctx)
@@ -111,9 +113,9 @@ func (w *response) begin(status int) {
 		if advice := w.exchange.Advice(); advice != "" {
 			h[headerRetry] = []string{string(advice)}
 		}
-		if w.cutoff.interrupted() {
-			h.Set("Connection", "close")
-		}
+	}
+	if status == statusClientLeft || w.cutoff.interrupted() {
+		h.Set("Connection", "close")
 	}
 	w.w.WriteHeader(status)
 }
@@ -181,6 +183,9 @@ func (w *response) FlushError() error {
 func (w *response) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if w.replaced {
 		return nil, nil, w.err
+	}
+	if _, ok := unwrapTo[http.Hijacker](w.w); !ok {
+		return nil, nil, http.ErrNotSupported
 	}
 	if err := w.work.BecomeStream(); err != nil {
 		if w.status == 0 {

@@ -89,25 +89,34 @@ func (s *sending) request(ctx context.Context) (*http.Request, error) {
 			return nil, err
 		}
 	}
-	// When a reused connection breaks, net/http by itself resends what it thinks
-	// repeatable, once for each idle connection. That is the guard's to decide.
-	switch {
-	case s.limits.Settings().DryRun:
-	case c.repeatable:
-		req.GetBody = nil
-	case c.keyed():
-		for _, name := range keyHeaders { // It looks only for the canonical name.
-			if values, ok := req.Header[name]; ok {
-				delete(req.Header, name)
-				req.Header[strings.ToLower(name)] = values
-			}
-		}
+	if c.keyed() && !s.limits.Settings().DryRun {
+		c.preventResends(req)
 	}
 	return req, nil
 }
 
+// preventResends keeps a keyed request the guard's to repeat. When a reused
+// connection breaks, net/http would resend it once for each idle connection.
+func (c *call) preventResends(req *http.Request) {
+	if !c.direct {
+		// This also stops the resends of requests that an HTTP/2 server turned away
+		// unread, but the base may need to find the key.
+		req.GetBody = nil
+		return
+	}
+	for _, name := range keyHeaders { // net/http looks only for the canonical name.
+		if values, ok := req.Header[name]; ok {
+			delete(req.Header, name)
+			req.Header[strings.ToLower(name)] = values
+		}
+	}
+}
+
 func (s *sending) getConn(string) {
 	s.asked.Store(true)
+	if !s.call.traced.Load() {
+		s.call.traced.Store(true)
+	}
 	s.limits.Connecting()
 }
 
@@ -140,10 +149,12 @@ func (s *sending) unanswered(err error) *verdict.Verdict {
 	// A base that reports neither step may have sent anything.
 	v.Unstarted = s.asked.Load() && !s.connected.Load()
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
-	_, standard := c.base.(*http.Transport)
-	malformed := (standard || c.options.Pool != nil) && !s.asked.Load() && !s.connected.Load()
-	if malformed || s.upload != nil && s.upload.atFault() {
+	switch {
+	case s.upload != nil && s.upload.atFault():
 		v.Outcome, v.Final = seawall.Ignored, true
+	case c.traced.Load() && !s.asked.Load() && !s.connected.Load():
+		// It failed on this side: it is malformed, or the user's own code had a fault that may pass.
+		v.Outcome, v.Final = seawall.Ignored, c.direct
 	}
 	v.Final = v.Final || badCertificate || !s.mayRepeat(v)
 	return v

@@ -6,9 +6,11 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/httpopt"
+	"github.com/seawall-go/seawall/internal/verdict"
 	"github.com/seawall-go/seawall/outbound"
 )
 
@@ -34,13 +36,18 @@ func Transport(guard *outbound.Guard, base http.RoundTripper, options ...Transpo
 	if base == nil {
 		t.base = newPool(guard, t.options.PerHost)
 	}
+	_, standard := t.base.(*http.Transport)
+	t.direct = standard || t.options.Relay
+	t.traced.Store(t.direct)
 	return t
 }
 
 type transport struct {
 	guard   *outbound.Guard
 	base    http.RoundTripper
+	direct  bool // no code of the user's stands between us and net/http
 	options httpopt.Transport
+	traced  atomic.Bool // base is known to say when it asks for a connection
 }
 
 // RoundTrip implements [http.RoundTripper].
@@ -70,6 +77,9 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	// An error response is a better answer than the refusal to ask again.
 	if last, ok := errors.AsType[*statusError](err); ok && last.whole != nil && !cutShort(err) {
 		return last.whole, nil
+	}
+	if req.Response != nil { // It follows a redirect, so the caller's own request has run.
+		err = verdict.Report(err, false)
 	}
 	return nil, asNetError(err)
 }

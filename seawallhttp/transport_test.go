@@ -182,6 +182,8 @@ func TestWhichErrorsAreRepeatedAndBlamed(t *testing.T) {
 	untrusted := unstarted(t, status(200))
 	untrusted.StartTLS()
 	s := serve(t, status(200))
+	tooShort := request(t.Context(), "PUT "+s.URL, iotest.HalfReader(strings.NewReader("it")))
+	tooShort.ContentLength = 10
 	opaque := roundTripper(func(*http.Request) (*http.Response, error) { return nil, io.ErrUnexpectedEOF })
 	for name, c := range map[string]struct {
 		req               *http.Request
@@ -193,6 +195,8 @@ func TestWhichErrorsAreRepeatedAndBlamed(t *testing.T) {
 		"a bad certificate":        {request(t.Context(), "GET "+untrusted.URL, nil), nil, 0, 1, true},
 		"a base that does not say": {request(t.Context(), "POST "+s.URL, nil), opaque, 0, 1, false},
 		"a malformed request":      {request(t.Context(), "GET "+s.URL, nil, "Token: a\nb"), nil, 0, 0, false},
+		"a body that is short":     {tooShort, nil, 0, 0, false},
+		"a redirect to nowhere":    {request(t.Context(), "POST "+serve(t, http.RedirectHandler(deadAddress(t), http.StatusSeeOther).ServeHTTP).URL, nil), nil, 2, 3, false},
 		"a body that breaks":       {request(t.Context(), "PUT "+s.URL, iotest.ErrReader(io.ErrClosedPipe)), nil, 0, 0, false},
 	} {
 		g := newGuard(t, outbound.Config{})
@@ -201,6 +205,49 @@ func TestWhichErrorsAreRepeatedAndBlamed(t *testing.T) {
 			t.Errorf("%s: %v; never ran: %v; %+v, %+v", name, got.err, seawall.NeverRan(got.err), s.Retry, s.Breaker)
 		}
 	}
+}
+
+func TestAMalformedRequestIsNotBlamedThroughAWrappedBase(t *testing.T) {
+	s, g := serve(t, status(200)), newGuard(t, outbound.Config{})
+	client := guarded(t, g, roundTripper(s.Client().Transport.RoundTrip))
+	get(t, client, s.URL)
+	if got := get(t, client, s.URL, "Token: a\nb"); got.err == nil || g.Stats().Breaker.Failures != 0 {
+		t.Errorf("got %+v, %+v", got, g.Stats().Breaker)
+	}
+}
+
+func TestAnHTTP2ServerThatRetiresConnectionsCausesNoFailure(t *testing.T) {
+	var served atomic.Int64
+	s := unstarted(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, _ = io.Copy(io.Discard, r.Body); served.Add(1)%50 == 0 {
+			w.Header().Set("Connection", "close") // a graceful GOAWAY
+		}
+	}))
+	s.EnableHTTP2 = true
+	s.StartTLS()
+	g := newGuard(t, outbound.Config{Retry: noRetry})
+	client := guarded(t, g, s.Client().Transport)
+	var callers sync.WaitGroup
+	for i := range 16 {
+		callers.Go(func() {
+			for range 15 {
+				send(client, request(t.Context(), []string{"PUT ", "POST "}[i%2]+s.URL, strings.NewReader("it"), "Idempotency-Key: k"))
+			}
+		})
+	}
+	if callers.Wait(); g.Stats().Succeeded != 240 {
+		t.Errorf("counts %+v", g.Stats().Counts)
+	}
+}
+
+func TestAStalledSourceIsCutOffAndNotBlamed(t *testing.T) {
+	bothProtocols(t, func(t *testing.T, start func(http.Handler) *server) {
+		s, g := start(http.HandlerFunc(hang)), newGuard(t, outbound.Config{Timeout: timeout.Config{Total: roomy}})
+		stalled, _ := io.Pipe()
+		if got := send(guarded(t, g, s.Client().Transport), request(t.Context(), "PUT "+s.URL, stalled)); timeoutKind(got.err) == "" || g.Stats().Breaker.Calls != 0 {
+			t.Errorf("got %v, %+v", got.err, g.Stats().Breaker)
+		}
+	})
 }
 
 func TestEachTimeoutSaysWhichItWas(t *testing.T) {

@@ -1,6 +1,8 @@
 package seawallhttp
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net/http"
 	"sync"
@@ -13,15 +15,27 @@ import (
 // The base transport may still use it after RoundTrip has returned.
 type upload struct {
 	body   io.ReadCloser
+	length int64 // that the request promises, if positive
 	limits *deadline.Context
 
 	mu      sync.Mutex
+	unwatch func() bool
+	read    int64
 	spare   bool // the body stays open until it is read, or the call gives it up
 	closed  bool // to this attempt
 	touched bool
 	reading bool
-	broken  bool // the source gave an error
+	broken  bool // the source gave an error, or the wrong length
 	shut    bool // the body itself is closed
+}
+
+func newUpload(body io.ReadCloser, req *http.Request, limits *deadline.Context) *upload {
+	u := &upload{body: body, length: req.ContentLength, limits: limits, spare: req.GetBody == nil}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	// HTTP/1 waits for a Read that is under way, whatever the context says.
+	u.unwatch = context.AfterFunc(limits, func() { u.Close() })
+	return u
 }
 
 func (u *upload) Read(p []byte) (int, error) {
@@ -36,7 +50,9 @@ func (u *upload) Read(p []byte) (int, error) {
 	n, err := u.body.Read(p)
 
 	u.mu.Lock()
-	u.reading, u.broken = false, err != nil && err != io.EOF
+	u.reading, u.read = false, u.read+int64(n)
+	ended := errors.Is(err, io.EOF)
+	u.broken = u.broken || err != nil && !ended || u.length > 0 && (u.read > u.length || ended && u.read < u.length)
 	u.mu.Unlock()
 	u.limits.Rest()
 	return n, err
@@ -45,6 +61,7 @@ func (u *upload) Read(p []byte) (int, error) {
 func (u *upload) Close() error {
 	u.mu.Lock()
 	u.closed = true
+	u.unwatch()
 	return u.unlock()
 }
 

@@ -87,12 +87,19 @@ func (l *Limits) run(ctx context.Context, s *settings, limit deadline.Limit, fn 
 		return verdict.Report(cut, true)
 	}
 	err := fn(limited)
+	if err == nil {
+		return nil
+	}
+	unstarted := verdict.Unstarted(err) && !verdict.Echoes(ctx, err)
 	if seawall.OutcomeOf(err) != seawall.Success {
 		if cut := limited.Explain(start, err); cut != nil {
-			return cut
+			err = cut
 		}
 	}
-	return err
+	if unstarted { // The mark must stay, for a retrier outside.
+		return err
+	}
+	return verdict.Report(err, false)
 }
 
 // Attempt returns the attempt timeout now in force.

@@ -84,7 +84,11 @@ func ask[T any](s service, method, item string) func(context.Context) (T, error)
 		}
 		defer resp.Body.Close()
 		if resp.StatusCode != http.StatusOK {
-			return value, fmt.Errorf("%s answered %s", s.url, resp.Status)
+			err := fmt.Errorf("%s answered %s", s.url, resp.Status)
+			if seawallhttp.OutcomeOf(resp) == seawall.Success { // A 404 is an answer, and no old price may hide it.
+				err = seawall.Permanent(err)
+			}
+			return value, err
 		}
 		err = json.NewDecoder(resp.Body).Decode(&value)
 		return value, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/quantile"
 	"github.com/seawall-go/seawall/internal/verdict"
 )
@@ -66,21 +67,31 @@ func (c *Context) own(err error) *seawall.TimeoutError {
 	return t
 }
 
-// Blame returns the outcome of work that t cut short. A policy's own limit makes
-// a failure. The caller's does so only if it allowed far longer than recent
-// successes needed, so that impatient callers cannot make a healthy service look
-// sick. Before the first success, far longer is a twentieth of the usual limit.
-func Blame(t *seawall.TimeoutError, successes *quantile.Rolling, usual time.Duration) seawall.Outcome {
-	if t.Kind != seawall.CallerTimeout {
+// Blame returns the outcome of work that began at start, and that t cut short.
+// Usual is the time that its policy allows such work.
+//
+// It is a failure if the work had its usual time. If a caller's deadline or the
+// end of a total left it less, it is one only if that was still far longer than
+// recent successes needed, so that a healthy service cannot be made to look sick.
+// Far longer is a twentieth of the usual time before the first success, and at
+// least that for a deadline which a stranger chose.
+func (c *Context) Blame(t *seawall.TimeoutError, start env.Instant, successes *quantile.Rolling, usual time.Duration) seawall.Outcome {
+	had := t.Limit
+	switch end, _ := c.Times(); t.Kind {
+	case seawall.CallerTimeout:
+	case seawall.TotalTimeout:
+		if had = end.Sub(start); had >= usual/2 {
+			return seawall.Failure
+		}
+	default:
 		return seawall.Failure
 	}
-	// Below this, a pause of the machine is as likely a cause as the service.
-	const least = 50 * time.Millisecond
-	ample := usual / 20
-	if p99, n := successes.At(0.99); n > 0 {
-		ample = 4 * p99
+	least := 50 * time.Millisecond // Below this, a pause of the machine is as likely a cause.
+	p99, n := successes.At(0.99)
+	if n == 0 || t.Kind == seawall.CallerTimeout && hints.TimedByStranger(c.Parent()) {
+		least = max(least, usual/20)
 	}
-	if t.Limit >= max(ample, least) {
+	if had >= max(4*p99, least) {
 		return seawall.Failure
 	}
 	return seawall.Ignored

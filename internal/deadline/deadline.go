@@ -104,13 +104,6 @@ func (c *Context) Lifted() bool {
 	return end == env.Never
 }
 
-// Set replaces the fixed limit, unless it has run out. It is for the time before the work begins.
-func (c *Context) Set(now env.Instant, fixed Limit) {
-	if c.Move(now, func(_, silence env.Instant) (_, _ env.Instant) { return fixed.End, silence }) {
-		c.kind, c.length = fixed.Kind, fixed.Length
-	}
-}
-
 // Connecting begins the wait for a connection.
 func (c *Context) Connecting() {
 	c.change(true, func(now, end env.Instant) (_, _ env.Instant) { return end, now.Add(c.settings.Connect) })

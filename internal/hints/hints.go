@@ -46,7 +46,7 @@ const (
 // fields, and reads the second to write the reply.
 type Exchange struct {
 	Call
-	// Trusted lets the caller raise its priority.
+	// Trusted lets the caller raise its priority, and gives its deadline full weight.
 	Trusted bool
 
 	// Began is set when the handler starts.
@@ -119,6 +119,13 @@ func Decline(ctx context.Context) {
 
 // Declined reports whether [Decline] was called.
 func (x *Exchange) Declined() bool { return x.declined.Load() }
+
+// TimedByStranger reports whether the request of ctx has a deadline from a caller
+// who is not trusted.
+func TimedByStranger(ctx context.Context) bool {
+	x, ok := ctx.Value(exchangeKey{}).(*Exchange)
+	return ok && x.HasLeft && !x.Trusted
+}
 
 // Spend notes that a call made for the request of ctx has had its retries.
 func Spend(ctx context.Context) {

@@ -3,6 +3,7 @@
 package verdict
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -36,11 +37,15 @@ type Verdict struct {
 
 func (v *Verdict) Error() string { return v.Err.Error() }
 
-// Of judges err by its marks, and by those that classify adds if it is not nil.
-func Of(err error, classify func(error) error) *Verdict {
+// Of judges err, the error of work done under ctx, by its marks and by those that
+// classify adds if it is not nil.
+func Of(ctx context.Context, err error, classify func(error) error) *Verdict {
 	v, ok := err.(*Verdict) //nolint:errorlint // A Verdict is never wrapped.
 	if !ok {
 		v = &Verdict{Err: err, Outcome: seawall.Failure}
+	}
+	if Echoes(ctx, v.Err) {
+		return v
 	}
 	marked := v.Err
 	if classify != nil {
@@ -58,6 +63,12 @@ func Of(err error, classify func(error) error) *Verdict {
 		v.Delay = after.RetryAfter()
 	}
 	return v
+}
+
+// Echoes reports whether err is the cause that ctx was ended with. That may be the
+// error of other work, as in an errgroup, and then its marks say nothing of this.
+func Echoes(ctx context.Context, err error) bool {
+	return err != nil && ctx.Err() != nil && errors.Is(err, context.Cause(ctx))
 }
 
 type delayed interface {
