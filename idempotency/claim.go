@@ -104,8 +104,8 @@ func (c *Claim) renew(asked env.Instant) {
 		case err == nil:
 			asked, next = now, now.Add(lease/3)
 		case errors.Is(err, ErrLeaseLost):
-			c.lose()
 			c.stop()
+			c.lose()
 			return
 		default:
 			next = min(e.Now().Add(min(lease/10, longestPause)), end)
@@ -219,9 +219,11 @@ func (c *Claim) state() (ended, released bool) {
 
 func (c *Claim) lose() {
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.lost {
-		c.lost = true
-		c.keeper.count(&c.keeper.stats.Lost, 1)
+	known := c.lost
+	c.lost = true
+	c.mu.Unlock()
+	if k := c.keeper; !known {
+		k.count(&k.stats.Lost, 1)
+		k.emit(context.Background(), "claim_lost", ErrLeaseLost)
 	}
 }

@@ -56,11 +56,13 @@ func TestAnOwnerWhoLostItsLeaseCanNeitherWriteNorRelease(t *testing.T) {
 
 func TestALostLeaseCancelsTheWorkNoLaterThanAnotherCanBegin(t *testing.T) {
 	pair(t, func(t *testing.T, w *wire, owner, _ *idempotency.Keeper) {
-		start := time.Now()
+		start, heard := time.Now(), make(chan string, 1)
+		owner.Observe(func(_ context.Context, e seawall.Event) { heard <- e.State })
 		time.AfterFunc(time.Millisecond, func() { w.set(func() { w.cut = true }) })
 		_, err := offer(owner, order, "owner", time.Hour)
 		is(t, err, idempotency.ErrLeaseLost)
 		equal(t, "the time", time.Since(start), time.Second)
+		equal(t, "the event", <-heard, "claim_lost")
 		time.Sleep(2 * time.Second)
 	})
 }

@@ -93,7 +93,8 @@ func (k *Keeper) UseStore(s store.Store, name string) {
 	k.home.Store(&home{s, name})
 }
 
-// Observe adds an observer, which hears when the store fails and when it is back.
+// Observe adds an observer of the StateChanged events: "unavailable" and "available"
+// for the store, and "claim_lost" for each piece of work that may run twice.
 func (k *Keeper) Observe(o seawall.Observer) { k.observers.Add(o) }
 
 // Acquire is for adapters, whose results are bytes. Other callers want [Do].

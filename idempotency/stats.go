@@ -61,6 +61,10 @@ func (k *Keeper) noteStore(ctx context.Context, err error) {
 		if err != nil {
 			state = "unavailable"
 		}
-		k.observers.Emit(ctx, seawall.Event{Kind: seawall.StateChanged, Pattern: "idempotency", State: state, Err: err})
+		k.emit(ctx, state, err)
 	}
+}
+
+func (k *Keeper) emit(ctx context.Context, state string, err error) {
+	k.observers.Emit(ctx, seawall.Event{Kind: seawall.StateChanged, Pattern: "idempotency", State: state, Err: err})
 }

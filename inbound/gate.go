@@ -86,7 +86,7 @@ func New(config Config) (*Gate, error) {
 	g.limiter, errs[0] = ratelimit.New(c.RateLimit)
 	g.shedder, errs[1] = shed.New(c.Shed)
 	g.streams, errs[2] = bulkhead.New(streams)
-	g.keeper, errs[3] = g.keeperOf(nil, nil)
+	g.keeper, errs[3] = g.keeperOf(idempotency.Config{}, nil)
 	if err := errors.Join(errors.Join(errs[:]...), g.publish(c, nil)); err != nil {
 		return nil, err
 	}

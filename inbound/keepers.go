@@ -25,12 +25,8 @@ func resolveKeys(own, gate *idempotency.Config) (*idempotency.Config, error) {
 
 func on(c *idempotency.Config) bool { return c != nil && !c.Off }
 
-// keeperOf returns a keeper with the settings c, which is before if that is not nil.
-func (g *Gate) keeperOf(c *idempotency.Config, before *idempotency.Keeper) (*idempotency.Keeper, error) {
-	config := idempotency.Config{Off: true}
-	if c != nil {
-		config = *c
-	}
+// keeperOf returns a keeper with config, which is before if that is not nil.
+func (g *Gate) keeperOf(config idempotency.Config, before *idempotency.Keeper) (*idempotency.Keeper, error) {
 	if before != nil {
 		return before, before.Update(config)
 	}
@@ -45,11 +41,12 @@ func (g *Gate) keeperOf(c *idempotency.Config, before *idempotency.Keeper) (*ide
 // keepKeys gives the lanes of s their keepers. The routes are those before an update.
 func (g *Gate) keepKeys(s *settings, before map[string]*lane) (err error) {
 	c := &s.config
-	if _, err = g.keeperOf(c.Idempotency, g.keeper); err != nil {
-		return err
-	}
 	room := 0
+	// No keeper is ever turned off, since requests that wait in its lane rely on it.
 	if on(c.Idempotency) && !c.DryRun {
+		if err = g.keeper.Update(*c.Idempotency); err != nil {
+			return err
+		}
 		s.other.keeper, room = g.keeper, c.Idempotency.MaxMemory
 	}
 	for _, r := range c.Routes {
@@ -61,7 +58,7 @@ func (g *Gate) keepKeys(s *settings, before map[string]*lane) (err error) {
 			if old := before[r.Match]; old != nil && old.ownsKeeper() {
 				own = old.keeper
 			}
-			if l.keeper, err = g.keeperOf(r.Idempotency, own); err != nil {
+			if l.keeper, err = g.keeperOf(*r.Idempotency, own); err != nil {
 				return err
 			}
 			room = max(room, r.Idempotency.MaxMemory)

@@ -88,6 +88,23 @@ func TestKeysStayKnownThroughUpdates(t *testing.T) {
 	}
 }
 
+func TestARepeatThatWaitsThroughAnUpdateIsStillKnown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slow := ratelimit.Config{Rate: ratelimit.Per(1, time.Second), MaxWait: time.Minute}
+		l := newLedger(t, inbound.Config{RateLimit: slow, Idempotency: &idempotency.Config{}})
+		time.AfterFunc(time.Millisecond, func() {
+			if err := l.Update(inbound.Config{RateLimit: slow, Routes: []inbound.Route{{Match: "/pay", Idempotency: &idempotency.Config{}}}}); err != nil {
+				t.Error(err)
+			}
+		})
+		for range 2 {
+			if run, err := l.pay(t.Context(), "/pay", "k", 0); run != 1 {
+				t.Errorf("got run %d and %v", run, err)
+			}
+		}
+	})
+}
+
 func TestARouteTakesWhatItLeavesUnsetFromTheGate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		own := &idempotency.Config{Required: true}
