@@ -58,7 +58,7 @@ func TestAHedgedCallThatFailsAtOnceIsRetried(t *testing.T) {
 func TestARefusedHedgeDoesNotForbidTheRetry(t *testing.T) {
 	config := outbound.Config{Retry: retry.Config{Hedge: retry.HedgeConfig{After: 100 * ms}}, Bulkhead: bulkhead.Config{Limit: 1}}
 	run(t, config, func(t *testing.T, g *outbound.Guard) {
-		if winner, err := hedge(t.Context(), g, nil, takes(150*ms, errBoom), succeed); winner != 3 {
+		if winner, err := hedge(t.Context(), g, nil, takes(time.Second, errBoom), succeed); winner != 2 {
 			t.Errorf("attempt %d won: %v", winner, err)
 		}
 	})
