@@ -17,7 +17,7 @@ var files embed.FS
 func Names() []string {
 	return []string{
 		"cascade", "timeouts", "deadlines", "jitter", "retry-storm", "amplification", "breaker",
-		"shedding", "rate-limits", "bulkheads", "constant-work", "degradation", "big", "demo",
+		"shedding", "rate-limits", "bulkheads", "constant-work", "degradation", "double-charge", "big", "demo",
 	}
 }
 

@@ -34,6 +34,9 @@ func (n *network) Dial(l *model.Link) model.Caller {
 	}
 	return func(ctx context.Context, from model.Origin) (degraded bool, err error) {
 		req := &http.Request{Method: method, URL: &url.URL{Path: l.Path}, Header: http.Header{}}
+		if key := from.IdempotencyKey(); key != "" {
+			req.Header.Set("Idempotency-Key", key)
+		}
 		resp, err := transport.RoundTrip(req.WithContext(context.WithValue(ctx, originKey{}, from)))
 		if err != nil {
 			return false, err

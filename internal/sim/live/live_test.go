@@ -53,6 +53,23 @@ inbound: {g: {shed: {limit: 5, max_wait: 100ms}}}
 services: {api: {workers: 5, work: 500ms, inbound: g}}
 load: [{to: api, route: POST /order, rate: 40/s, even: true, patience: 2s}]
 expect: [{success: 20% to 30%}]`,
+	"idempotency keys": `
+duration: 4s
+inbound: {g: {idempotency: {required: true}, shed: off}}
+outbound: {c: {timeout: {attempt: 700ms, total: 10s}, retry: {attempts: 4, base: 1ms, budget: off}, breaker: off}}
+services:
+  slow: {replicas: 2, work: 1s, inbound: g, shared_keys: true}
+  broken: {inbound: g}
+  blind: {work: 1s, inbound: g}
+load:
+  - {to: slow, route: POST /a, burst: 5, outbound: c, keyed: true}
+  - {to: broken, route: POST /b, burst: 3, outbound: c, keyed: true}
+  - {to: blind, route: POST /c, burst: 5, outbound: c}
+faults: [{service: broken, errors: 100%}]
+expect:
+  - {client: POST /a, success: 100%, duplicated: 0}
+  - {client: POST /b, amplification: 2 to 2}
+  - {client: POST /c, duplicated: at least 10}`,
 	"hints and keys": `
 duration: 2s
 inbound: {g: {shed: off}, limited: {rate_limit: {rate: 1/h, burst: 2}}}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/internal/sim/result"
 )
 
@@ -48,6 +49,10 @@ func Explain(err error, service string) *Failure {
 		f.Cause, f.own = "cancelled", context.Canceled
 	case explained:
 		return known
+	case errors.Is(err, idempotency.ErrInFlight):
+		f.Outcome, f.Cause = result.Refused, "key_in_flight"
+	case errors.Is(err, idempotency.ErrUnavailable):
+		f.Outcome, f.Cause = result.Refused, "store_unavailable"
 	case refused:
 		f.Outcome, f.Cause, f.own = result.Refused, refusals[rejection.Reason], rejection
 	}

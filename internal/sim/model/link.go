@@ -47,6 +47,7 @@ type Origin struct {
 
 	arrival result.Arrival
 	parent  *Request
+	write   *write   // nil if the call only reads
 	only    *Replica // that may be asked, if not any
 }
 
@@ -119,6 +120,7 @@ func (l *Link) call(ctx context.Context, from Origin) (degraded bool, err error)
 	if l.Partition != "" {
 		ctx = outbound.With(ctx, outbound.Request{Partition: l.Partition})
 	}
+	from.write = l.newWrite()
 	if degraded, err = l.caller(ctx, from); err == nil {
 		return degraded, nil
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/memstore"
 	"github.com/seawall-go/seawall/internal/sim/result"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
@@ -23,6 +24,7 @@ type service struct {
 	name     string
 	network  *scenario.Network
 	replicas []*Replica
+	keys     *memstore.Store // nil unless the replicas share their keys
 }
 
 // A Replica is one process of a service.
@@ -67,13 +69,12 @@ func (r *Replica) build() (err error) {
 		if len(config.TrustedPeers) > 0 { // The model has no addresses, so every caller is among them.
 			config.TrustedPeers = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
 		}
-		// Modelled requests carry no idempotency keys, and must not be refused for that.
-		config.Idempotency, config.Routes = nil, slices.Clone(config.Routes)
-		for i := range config.Routes {
-			config.Routes[i].Idempotency = nil
-		}
+		requireNoKeys(&config)
 		env.Attach(&config, sys.Env)
 		if r.Gate, err = inbound.New(config); err != nil {
+			return err
+		}
+		if err := r.shareKeys(); err != nil {
 			return err
 		}
 	}
@@ -168,6 +169,8 @@ func (r *Replica) handle(ctx context.Context, req *Request) (degraded bool, err 
 		return false, failure(result.Failed, "error", r.name)
 	case req.Link.background:
 		return false, nil
+	case req.write != nil && req.write.runs.Add(1) > 1:
+		r.sys.recorder.Duplicate(req.arrival, r.service.index)
 	}
 	return h.call(ctx, Origin{Key: r.id, arrival: req.arrival, parent: req})
 }

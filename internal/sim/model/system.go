@@ -51,6 +51,7 @@ type System struct {
 	start    env.Instant
 	jobs     []func() // to run from the start
 	sending  atomic.Int64
+	keys     atomic.Int64 // the last idempotency key
 }
 
 // drain is how long after its duration a run waits for the last answers.

@@ -21,6 +21,7 @@ type usage struct {
 	needed           float64
 	received         int
 	worked, wasted   int
+	duplicated       int
 	work, wastedWork float64 // in seconds
 }
 

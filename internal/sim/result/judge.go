@@ -40,6 +40,8 @@ func (r *Recorder) measure(field string, e *scenario.Expectation, g *group, run 
 		return r.worst(e, func(i int) float64 { return g.services[i].amplification() })
 	case "Wasted":
 		return r.worst(e, func(i int) float64 { return float64(g.services[i].wasted) / float64(g.services[i].worked) })
+	case "Duplicated":
+		return r.worst(e, func(i int) float64 { return float64(g.services[i].duplicated) })
 	case "Peak":
 		return r.worst(e, func(i int) (most float64) {
 			for second, entry := range r.services[i].Timeline {
@@ -74,7 +76,7 @@ func describe(field string, e *scenario.Expectation) string {
 	if field == "Recover" {
 		return "time to recover"
 	}
-	if e.Service != "" && (field == "Amplification" || field == "Wasted" || field == "Peak") {
+	if e.Service != "" && (field == "Amplification" || field == "Wasted" || field == "Duplicated" || field == "Peak") {
 		words = append(words, "at", e.Service)
 	}
 	if e.Client != "" && field != "Peak" {

@@ -183,6 +183,15 @@ func (r *Recorder) Work(a Arrival, service int, took time.Duration, wasted bool)
 	}
 }
 
+// Duplicate counts work that a service has done before for the same call.
+func (r *Recorder) Duplicate(a Arrival, service int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for g := range a.groups {
+		g.services[service].duplicated++
+	}
+}
+
 // Breaker returns the function that one more breaker of that name reports its
 // changes to. All must be known before the first Sample.
 func (r *Recorder) Breaker(name string) func(breaker.State) {
@@ -253,7 +262,7 @@ func (r *Recorder) Result(seed uint64) Run {
 	for i, s := range r.services {
 		u := r.all.services[i]
 		s.Amplification, s.WorkSeconds, s.WastedSeconds, s.Wasted = round(u.amplification()), round(u.work), round(u.wastedWork), u.wasted
-		s.Worked, s.Timeline = u.worked, slices.Clone(s.Timeline)
+		s.Worked, s.Duplicated, s.Timeline = u.worked, u.duplicated, slices.Clone(s.Timeline)
 		run.Services[r.names[i]], run.Amplification = s, max(run.Amplification, s.Amplification)
 	}
 	for name, b := range r.breakers {

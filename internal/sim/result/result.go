@@ -126,11 +126,13 @@ type Service struct {
 	Amplification float64 `json:"amplification"`
 	// Worked counts the attempts that it worked on, and Wasted those of them whose
 	// callers had left by the time that it was done. The seconds are those of its own work.
-	Worked        int             `json:"worked"`
-	Wasted        int             `json:"wasted"`
-	WorkSeconds   float64         `json:"work_seconds"`
-	WastedSeconds float64         `json:"wasted_seconds"`
-	Timeline      []ServiceSecond `json:"timeline"`
+	Worked        int     `json:"worked"`
+	Wasted        int     `json:"wasted"`
+	WorkSeconds   float64 `json:"work_seconds"`
+	WastedSeconds float64 `json:"wasted_seconds"`
+	// Duplicated counts the runs of a call beyond its first, where the method is not a safe one.
+	Duplicated int             `json:"duplicated"`
+	Timeline   []ServiceSecond `json:"timeline"`
 }
 
 // A ServiceSecond is one entry of a service's timeline.

@@ -41,6 +41,7 @@ func (e *Expectation) Figures() (set []Figure) {
 		{"P99", e.P99, Span, false},
 		{"Amplification", e.Amplification, Number, false},
 		{"Wasted", e.Wasted, Share, false},
+		{"Duplicated", e.Duplicated, Number, false},
 		{"Peak", e.Peak, Number, false},
 		{"Recover", e.Recover, Span, false},
 	} {

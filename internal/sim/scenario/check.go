@@ -106,6 +106,9 @@ func (c *checker) service(field string, s Service) {
 	if s.Inbound != "" {
 		c.known(field+".Inbound", "inbound policy", s.Inbound, slices.Sorted(maps.Keys(c.Inbound)))
 	}
+	if s.SharedKeys && s.Inbound == "" {
+		c.Add(field+".SharedKeys", "keys are kept by a gate; name an inbound policy that has idempotency")
+	}
 	c.network(field+".Network", s.Network)
 	c.Count(field+".Routes", len(s.Routes), 0, mostListed)
 	var table route.Table
@@ -147,8 +150,12 @@ func (c *checker) upkeep(field string, u *Upkeep) {
 
 func (c *checker) call(field string, call Call) {
 	c.known(field+".To", "service", call.To, c.ServiceNames())
-	if _, err := c.Target(call); err != nil {
+	if target, err := c.Target(call); err != nil {
 		c.Add(field+".Route", "%v", err)
+	} else if call.Keyed && target.Reads() {
+		c.Add(field+".Keyed", "a key is ignored on a %s; give a route such as POST /pay", target.Method)
+	} else if call.Keyed && call.Verb == Once {
+		c.Add(field+".Keyed", "a key lets a call be repeated, and once forbids that; leave one out")
 	}
 	check.Choice(&c.Problems, field+".Verb", call.Verb, Do, Once, Hedge)
 	switch {
@@ -243,12 +250,12 @@ func (c *checker) expectation(field string, e *Expectation) {
 	}
 	if e.Service != "" {
 		c.known(field+".Service", "service", e.Service, c.ServiceNames())
-		if e.Amplification == "" && e.Wasted == "" && e.Peak == "" {
-			c.Add(field+".Service", "it only applies to amplification, wasted and peak; leave it out")
+		if e.Amplification == "" && e.Wasted == "" && e.Duplicated == "" && e.Peak == "" {
+			c.Add(field+".Service", "it only applies to amplification, wasted, duplicated and peak; leave it out")
 		}
 	}
 	if len(e.Figures()) == 0 {
-		c.Add(field, "it expects nothing; give success, succeeded, degraded, p99, amplification, wasted, peak or recover")
+		c.Add(field, "it expects nothing; give success, succeeded, degraded, p99, amplification, wasted, duplicated, peak or recover")
 	}
 	for _, f := range e.Figures() {
 		if _, _, err := f.Range(); err != nil {

@@ -51,7 +51,9 @@ func (s Service) Handlers() []Route {
 func (l *Load) Label() string { return cmp.Or(l.Name, l.Route, l.To) }
 
 // Call returns what each of the load's requests does.
-func (l *Load) Call() Call { return Call{To: l.To, Route: l.Route, Outbound: l.Outbound, Verb: l.Verb} }
+func (l *Load) Call() Call {
+	return Call{To: l.To, Route: l.Route, Outbound: l.Outbound, Verb: l.Verb, Keyed: l.Keyed}
+}
 
 // Recorded returns the arrival times of the load's trace, from zero and in order.
 func (l *Load) Recorded() []time.Duration { return l.recorded }
@@ -74,6 +76,11 @@ type Target struct {
 	Handler int
 	// Gate is the route of the service's gate that matches, or the zero value.
 	Gate inbound.Route
+}
+
+// Reads reports whether the method is a safe one, which does no harm if it runs twice.
+func (t Target) Reads() bool {
+	return t.Method == http.MethodGet || t.Method == http.MethodHead || t.Method == http.MethodOptions || t.Method == http.MethodTrace
 }
 
 // Target finds the handler and the gate's route for c, as a server would.

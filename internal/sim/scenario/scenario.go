@@ -59,6 +59,9 @@ type Service struct {
 	Pool int `file:",nonzero"`
 	// Inbound names the gate that stands before the queue.
 	Inbound string
+	// SharedKeys gives the replicas' gates one store of idempotency keys, which
+	// takes no time and never fails. Otherwise each has its own.
+	SharedKeys bool
 	// StopWhenLeft ends a request's waits, work and calls when its caller leaves.
 	StopWhenLeft bool
 	Network      *Network
@@ -109,6 +112,8 @@ type Call struct {
 	Outbound string
 	// Verb is empty for Do.
 	Verb Verb
+	// Keyed gives the call an idempotency key, the same on every attempt.
+	Keyed bool
 	// Partition names a part of the guard's bulkhead.
 	Partition string
 	// Optional makes the answer degraded where the call's failure would fail it.
@@ -140,6 +145,7 @@ type Load struct {
 	// These are as in a Call.
 	To, Route, Outbound string
 	Verb                Verb
+	Keyed               bool
 
 	Priority seawall.Priority
 	// Instances is how many processes share the load, each with its own guard. Zero means 1.
@@ -208,12 +214,14 @@ type Expectation struct {
 	Client string
 	// Priority is nil for all.
 	Priority *seawall.Priority
-	// Service is the one that Amplification, Wasted and Peak speak of. Empty means the worst.
+	// Service is the one that Amplification, Wasted, Duplicated and Peak speak of. Empty means the worst.
 	Service string
 
 	Success, Succeeded, Degraded Bound
 	P99                          Bound
 	Amplification, Wasted, Peak  Bound
+	// Duplicated bounds how many times a write was done again.
+	Duplicated Bound
 	// Recover is about the whole run, whatever the span.
 	Recover Bound
 }

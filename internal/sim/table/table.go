@@ -41,23 +41,23 @@ func Report(r *result.Report) string {
 
 // summary has a row for each run, and leaves out the columns that say nothing.
 func (p *page) summary(runs []result.Run) {
-	rows := [][]string{{"", "offered", "success", "degraded", "refused", "timed out", "failed", "unfinished", "p50", "p99", "amplified", "wasted", "recovery"}}
+	rows := [][]string{{"", "offered", "success", "degraded", "refused", "timed out", "failed", "unfinished", "p50", "p99", "amplified", "wasted", "duplicated", "recovery"}}
 	for _, run := range runs {
-		var worked, wasted int
+		var worked, wasted, duplicated int
 		for _, s := range run.Services {
-			worked, wasted = worked+s.Worked, wasted+s.Wasted
+			worked, wasted, duplicated = worked+s.Worked, wasted+s.Wasted, duplicated+s.Duplicated
 		}
 		n := run.Offered
 		rows = append(rows, []string{
 			run.Name, thousands(n), share(run.Succeeded, n),
 			share(run.Degraded, n), share(run.Refused, n), share(run.TimedOut, n), share(run.Failed, n), share(run.Unfinished, n),
 			milliseconds(run.Latency.P50, run.Succeeded), milliseconds(run.Latency.P99, run.Succeeded),
-			fmt.Sprintf("%.2f×", run.Amplification), share(wasted, worked), recovery(&run),
+			fmt.Sprintf("%.2f×", run.Amplification), share(wasted, worked), thousands(duplicated), recovery(&run),
 		})
 	}
 	troubled := slices.ContainsFunc(runs, func(run result.Run) bool { return run.Troubled })
 	for column := len(rows[0]) - 1; column > 2; column-- {
-		says := slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "0%" && row[column] != "-" })
+		says := slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "0%" && row[column] != "0" && row[column] != "-" })
 		if !says || rows[0][column] == "recovery" && !troubled {
 			for i := range rows {
 				rows[i] = slices.Delete(rows[i], column, column+1)

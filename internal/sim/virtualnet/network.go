@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/hints"
@@ -73,6 +74,9 @@ func (n network) attempt(ctx context.Context, l *model.Link, from model.Origin) 
 			outcome = seawall.Ignored
 		}
 	}
+	if errors.Is(x.err, idempotency.ErrInFlight) {
+		outcome, delay = seawall.Ignored, time.Second
+	}
 	return false, verdict.OfReply(failure, outcome, x.Advice(), delay)
 }
 
@@ -113,9 +117,13 @@ func (x *exchange) serve(ctx context.Context, req *model.Request) (degraded bool
 	if cmp.Or(route.RateLimit.Key, config.RateLimit.Key) == "none" {
 		request.Client = ""
 	}
-	request.Exchange = &x.Exchange
+	request.Exchange, request.Keyed = &x.Exchange, keyed(req)
 	err = r.Gate.Serve(ctx, request, func(ctx context.Context) (err error) {
-		degraded, err = r.Serve(ctx, req)
+		if request.Keyed {
+			degraded, err = serveOnce(ctx, req)
+		} else {
+			degraded, err = r.Serve(ctx, req)
+		}
 		return err
 	})
 	return degraded, err
