@@ -8,6 +8,7 @@ export RAPID_SEED ?= 1
 
 test: store-server
 	go test -race ./...
+	go test ./sim ./internal/sim/builtin # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
 
 store-server:

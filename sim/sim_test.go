@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,6 +19,26 @@ import (
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// run runs a scenario whose expectations must hold.
+func run(t *testing.T, format string, args ...any) *sim.Report {
+	t.Helper()
+	report, err := sim.Run(t.Context(), fmt.Sprintf(format, args...), sim.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !report.Passed {
+		t.Error(report)
+	}
+	return report
+}
+
+func near(t *testing.T, what string, got, want, tolerance float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= tolerance*want) {
+		t.Errorf("%s is %.4g, want %.4g within %v%%", what, got, want, 100*tolerance)
+	}
+}
 
 const shop = `
 duration: 6s

@@ -1,32 +1,14 @@
+// These runs are long and have one thread each, so the race detector would find
+// nothing and make them thirty times slower. "make test" runs them without it.
+
+//go:build !race
+
 package sim_test
 
 import (
-	"fmt"
 	"math"
 	"testing"
-
-	"github.com/seawall-go/seawall/sim"
 )
-
-// run runs a scenario whose expectations must hold.
-func run(t *testing.T, format string, args ...any) *sim.Report {
-	t.Helper()
-	report, err := sim.Run(t.Context(), fmt.Sprintf(format, args...), sim.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if !report.Passed {
-		t.Error(report)
-	}
-	return report
-}
-
-func near(t *testing.T, what string, got, want, tolerance float64) {
-	t.Helper()
-	if !(math.Abs(got-want) <= tolerance*want) {
-		t.Errorf("%s is %.4g, want %.4g within %v%%", what, got, want, 100*tolerance)
-	}
-}
 
 // erlangB is the share of arrivals that find every server busy, with no queue.
 func erlangB(servers int, load float64) float64 {

@@ -34,8 +34,8 @@ outbound:
 services:
   web: {workers: 2000, work: 1ms, calls: [{to: api, outbound: naive}]}
   api: {workers: 2000, work: 1ms, calls: [{to: db, outbound: naive}]}
-  db: {workers: 12, work: {mean: 10ms}}
-load: [{to: web, rate: 1000/s, outbound: naive}]
+  db: {workers: 4, work: {mean: 10ms}}
+load: [{to: web, rate: 280/s, outbound: naive}]
 faults: [{at: 10s, for: 10s, service: db, slow: 100}]
 expect: [{recover: never}]
 `
@@ -46,10 +46,10 @@ func main() {
 		run()
 		return
 	}
-	fmt.Printf("%-52s %8s %12s %10s\n", "Simulator, on one core", "took", "× real time", "peak MB")
+	fmt.Printf("%-54s %8s %12s %10s\n", "Simulator, on one core", "took", "× real time", "peak MB")
 	short := measure("three protected services at 1,000/s, for 30s", chain, 30*time.Second)
 	long := measure("the same for 5 minutes", chain, 5*time.Minute)
-	measure("a retry storm through three layers, for 10 minutes", storm, 10*time.Minute)
+	measure("a storm through three layers at 280/s, for 10 minutes", storm, 10*time.Minute)
 	fmt.Printf("Ten times the duration took %.1f times as long.\n", long.Seconds()/short.Seconds())
 }
 
@@ -85,6 +85,6 @@ func measure(name, scenario string, duration time.Duration) time.Duration {
 	if runtime.GOOS != "darwin" { // which alone counts bytes, not KiB
 		peak *= 1024
 	}
-	fmt.Printf("%-52s %7.1fs %11.0f× %10.0f\n", name, took.Seconds(), duration.Seconds()/took.Seconds(), peak/1e6)
+	fmt.Printf("%-54s %7.1fs %11.0f× %10.0f\n", name, took.Seconds(), duration.Seconds()/took.Seconds(), peak/1e6)
 	return took
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/sim/builtin"
 	"github.com/seawall-go/seawall/internal/sim/suite"
 	"github.com/seawall-go/seawall/internal/sim/table"
@@ -25,7 +26,15 @@ side for %v, with the same users and the same timeouts. One retries each failed
 call, as most code does. The other has Seawall, with its defaults.
 
 `, fault.At, fault.Service, fault.Slow, fault.For, s.Duration)
-	report, err := runScenarios(ctx, scenarios, suite.Options{Seed: 1, Live: true, AtOnce: len(scenarios)})
+	report, err := runScenarios(ctx, scenarios, suite.Options{Seed: 1, Live: true, AtOnce: len(scenarios)}, func(done float64) string {
+		switch now := env.Scale(s.Duration, done); {
+		case now < fault.At:
+			return "all is well"
+		case now < fault.At+fault.For:
+			return fault.Service + " is slow"
+		}
+		return fault.Service + " has healed"
+	})
 	if err != nil {
 		return err
 	}

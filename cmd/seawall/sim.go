@@ -45,7 +45,7 @@ func (c *simCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report, err := runScenarios(ctx, scenarios, suite.Options{Seed: c.Seed, Live: c.Live})
+	report, err := runScenarios(ctx, scenarios, suite.Options{Seed: c.Seed, Live: c.Live}, func(float64) string { return "Running" })
 	if err != nil {
 		return err
 	}
@@ -81,11 +81,11 @@ func readScenarios(name string) ([]*scenario.Scenario, error) {
 }
 
 // runScenarios shows progress once a run has taken long enough for anyone to wonder.
-func runScenarios(ctx context.Context, scenarios []*scenario.Scenario, options suite.Options) (*result.Report, error) {
+func runScenarios(ctx context.Context, scenarios []*scenario.Scenario, options suite.Options, caption func(done float64) string) (*result.Report, error) {
 	began, shown := time.Now(), 0
 	var bar *progressbar.ProgressBar
 	if term.IsTerminal(int(os.Stderr.Fd())) {
-		bar = progressbar.NewOptions(100, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription("Running"),
+		bar = progressbar.NewOptions(100, progressbar.OptionSetWriter(os.Stderr),
 			progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false))
 		defer bar.Clear() //nolint:errcheck // Progress is a courtesy.
 	}
@@ -94,10 +94,11 @@ func runScenarios(ctx context.Context, scenarios []*scenario.Scenario, options s
 		case time.Since(began) < 2*time.Second:
 		case bar != nil && percent > shown:
 			shown = percent
+			bar.Describe(caption(done))
 			_ = bar.Set(percent)
 		case percent/10 > shown/10:
 			shown = percent
-			fmt.Fprintf(os.Stderr, "Running: %d%%\n", percent)
+			fmt.Fprintf(os.Stderr, "%3d%%  %s\n", percent, caption(done))
 		}
 	}
 	report, err := suite.Run(ctx, scenarios, options)

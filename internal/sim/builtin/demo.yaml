@@ -6,6 +6,7 @@ title: The chain of three services that seawall demo runs
 name: naive retries
 duration: 28s
 outbound:
+  users: {timeout: {attempt: 3s}, retry: off, breaker: off}
   api: {timeout: {attempt: 1s}, retry: {base: 1ms, cap: 1ms, budget: off}, breaker: off, bulkhead: off}
   db: {timeout: {attempt: 300ms}, retry: {base: 1ms, cap: 1ms, budget: off}, breaker: off, bulkhead: off}
 services:
@@ -13,7 +14,7 @@ services:
   api: {work: 1ms, calls: [{to: db, outbound: db}]}
   db: {workers: 2, queue: 300, work: 20ms}
 load:
-  - {name: users, to: web, rate: 50/s, patience: 3s}
+  - {name: users, to: web, rate: 50/s, outbound: users}
 faults:
   - {at: 4s, for: 6s, service: db, slow: 10}
 expect:

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strconv"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/seawall-go/seawall/internal/sim/model"
 	"github.com/seawall-go/seawall/internal/sim/result"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
+	"github.com/seawall-go/seawall/internal/verdict"
 	"github.com/seawall-go/seawall/seawallhttp"
 )
 
@@ -93,7 +95,21 @@ func (w wire) RoundTrip(r *http.Request) (resp *http.Response, err error) {
 		return err
 	})
 	if err != nil {
+		reportSteps(r.Context(), err)
 		return nil, err
 	}
 	return resp, nil
+}
+
+// reportSteps tells the transport how far an attempt got that the model ended, as
+// net/http would have. Otherwise it would take the fault to be on its own side.
+func reportSteps(ctx context.Context, err error) {
+	trace := httptrace.ContextClientTrace(ctx)
+	if trace == nil || trace.GetConn == nil || trace.GotConn == nil {
+		return
+	}
+	trace.GetConn("")
+	if !verdict.Unstarted(err) {
+		trace.GotConn(httptrace.GotConnInfo{})
+	}
 }

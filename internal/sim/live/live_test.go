@@ -70,6 +70,16 @@ expect:
   - {client: POST /a, success: 100%, duplicated: 0}
   - {client: POST /b, amplification: 2 to 2}
   - {client: POST /c, duplicated: at least 10}`,
+	"lost and unsent": `
+duration: 1s
+outbound: {c: {timeout: {attempt: 1s}, retry: {base: 1ms, budget: off}, breaker: off}}
+services: {down: {}, deaf: {network: {loss: 100%}}, mute: {}}
+load:
+  - {to: down, burst: 10, outbound: c, verb: once}
+  - {to: deaf, burst: 2, outbound: c, verb: once}
+  - {to: mute, burst: 3, outbound: c, verb: once}
+faults: [{service: down, down: true}, {service: mute, lost_replies: 100%}]
+expect: [{success: at most 0%}, {client: down, amplification: 3 to 3}, {client: mute, amplification: 1 to 1}]`,
 	"hints and keys": `
 duration: 2s
 inbound: {g: {shed: off}, limited: {rate_limit: {rate: 1/h, burst: 2}}}

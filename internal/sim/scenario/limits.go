@@ -9,7 +9,7 @@ import (
 )
 
 // MostInProgress is how many of a run's requests may await an answer at once.
-const MostInProgress = 50_000
+const MostInProgress = 40_000
 
 const (
 	longestRun    = 24 * time.Hour
@@ -20,6 +20,7 @@ const (
 	mostProcesses = 10_000
 	mostHeld      = 100_000     // workers, connections or queued requests of a replica
 	mostRequests  = 200_000_000 // at all services, before retries
+	mostLinks     = 100_000     // calls and checked targets, over all replicas
 	mostCells     = 2_000_000   // seconds × services and loads
 
 	longestLiveRun    = 10 * time.Minute
@@ -42,6 +43,9 @@ func (c *checker) size() {
 	}
 	if processes > 2*mostProcesses {
 		c.Add("Services", "there are %d replicas and client instances, and the most is %d", processes, 2*mostProcesses)
+	}
+	if n := c.links(); n > mostLinks {
+		c.Add("Services", "the replicas have %d calls and checked targets between them, and the most is %d; give fewer replicas", n, mostLinks)
 	}
 	if n, field := c.requests(); n > mostRequests {
 		c.Add(field, "the services would get about %.3g requests, and the most is %d; lower the load, or shorten the run", n, mostRequests)
@@ -66,6 +70,20 @@ func (s *Scenario) CheckLive() error {
 func (s *Scenario) replicas() (n int) {
 	for _, service := range s.Services {
 		n += max(service.Replicas, 1)
+	}
+	return n
+}
+
+func (s *Scenario) links() (n int) {
+	for _, service := range s.Services {
+		each := 0
+		for _, handler := range service.Handlers() {
+			each += max(len(handler.Calls), 1)
+		}
+		if service.Health != nil {
+			each += max(s.Services[service.Health.Service].Replicas, 1)
+		}
+		n += each * max(service.Replicas, 1)
 	}
 	return n
 }
@@ -96,7 +114,7 @@ func (s *Scenario) requests() (total float64, field string) {
 			if i == 0 {
 				asks *= max(s.Services[u.Service].Replicas, 1)
 			}
-			add(float64(asks)*float64(s.Duration/cmp.Or(u.Period, 5*time.Second)), "Services["+name+"]")
+			add(float64(asks)*float64(1+s.Duration/cmp.Or(u.Period, 5*time.Second)), "Services["+name+"]")
 		}
 	}
 	return total, field

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
 )
 
@@ -29,8 +30,17 @@ func Read(name string, file io.Reader) ([]time.Duration, error) {
 	limited := &io.LimitedReader{R: file, N: mostBytes + 1}
 	text := bufio.NewReaderSize(transform.NewReader(limited, unicode.BOMOverride(transform.Nop)), 16<<10)
 	start, _ := text.Peek(text.Size()) // A failure comes again with the rows.
-	rows := csv.NewReader(text)
-	rows.Comma, rows.FieldsPerRecord, rows.Comment, rows.ReuseRecord = separator(start), -1, '#', true
+	var lines io.Reader = text
+	if !bytes.ContainsRune(start, '\n') { // Excel on a Mac can end lines with CR alone.
+		lines = transform.NewReader(text, runes.Map(func(r rune) rune {
+			if r == '\r' {
+				return '\n'
+			}
+			return r
+		}))
+	}
+	rows := csv.NewReader(lines)
+	rows.Comma, rows.FieldsPerRecord, rows.ReuseRecord = separator(start), -1, true
 	rows.TrimLeadingSpace = rows.Comma != '\t'
 	t := table{unit: time.Second, date: -1, decimalComma: rows.Comma != ','}
 	for {
