@@ -33,8 +33,8 @@ func Example() {
 	// ../examples/seawall.yaml: outbound has no "paymnets"; did you mean payments?
 }
 
-func ExampleParse() {
-	_, err := policy.Parse("seawall.yaml", []byte(`
+func ExampleCheck() {
+	_, err := policy.Check("seawall.yaml", []byte(`
 outbound:
   payments:
     timeout: {attempt: 400}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/policy"
@@ -28,7 +29,11 @@ func TestKeysOutliveTheSetInTheStoreThatTheFileNames(t *testing.T) {
 		}
 		write(t, path, whole)
 		ctx, loaded := context.WithTimeout(t.Context(), time.Minute)
-		set.OnReload(func(policy.File) (func(), error) { return loaded, nil })
+		set.Observe(func(_ context.Context, e seawall.Event) {
+			if e.State == "applied" {
+				loaded()
+			}
+		})
 		if first != whole {
 			_ = set.Run(ctx) // It ends with its context.
 		}
@@ -83,17 +88,26 @@ outbound:
 		"version: 1":         "",
 	} {
 		for tail, want := range map[string]string{"": want, "\naccept: local_limit@sms": strings.TrimSuffix(want, "sms:7 ")} {
-			file, err := policy.Parse("seawall.yaml", []byte(head+limits+tail))
+			warnings, err := policy.Check("seawall.yaml", []byte(head+limits+tail))
 			if err != nil {
 				t.Fatal(err)
 			}
 			var got string
-			for _, w := range file.Warnings() {
+			for _, w := range warnings {
 				got += fmt.Sprintf("%s:%d ", w.Policy, w.Line)
 			}
 			if got != want {
 				t.Errorf("with %q and %q, got %q, want %q", head, tail, got, want)
 			}
 		}
+	}
+}
+
+func TestOnlyLoadingNeedsTheStoresSecret(t *testing.T) {
+	const text = "store: valkey://:${SEAWALL_TEST_UNSET}@db"
+	_, err := policy.Check("f", []byte(text))
+	must(t, err)
+	if _, err := policy.Load(write(t, "", text)); err == nil || !strings.Contains(err.Error(), "1:8: store: the environment variable SEAWALL_TEST_UNSET is not set") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/policy"
 )
@@ -47,9 +48,9 @@ type live struct {
 	states []string // of reloading
 }
 
-func follow(t *testing.T, path string) *live {
+func follow(t *testing.T, path string, opts ...policy.Option) *live {
 	t.Helper()
-	set, err := policy.Load(path)
+	set, err := policy.Load(path, opts...)
 	must(t, err)
 	l := &live{Set: set, t: t, path: path}
 	l.db, err = set.Guard("db")
@@ -254,24 +255,36 @@ func TestNamesComeAndGoAndNewOnesAreObserved(t *testing.T) {
 
 func TestAHookCommitsOnlyWithTheWholeFile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := follow(t, write(t, "", limit(1)))
 		var committed []int
-		l.OnReload(func(policy.File) (func(), error) {
-			return func() { committed = append(committed, l.File().Outbound["db"].Bulkhead.Limit) }, nil
-		})
-		l.OnReload(func(next policy.File) (func(), error) {
-			if next.Outbound["db"].Bulkhead.Limit == 13 {
-				return nil, errors.New("unlucky")
+		l := follow(t, write(t, "", limit(1)), func(o *policyfile.Options) {
+			o.Hook = func(next policyfile.File) (func(), error) {
+				n := next.Outbound["db"].Bulkhead.Limit
+				if n == 13 {
+					return nil, errors.New("unlucky")
+				}
+				return func() { committed = append(committed, n) }, nil
 			}
-			return nil, nil
 		})
 		l.change(limit(13))
 		l.expect(1, "unlucky")
 		l.change("outbound: {}")
 		l.expect(1, "in use")
 		l.change(limit(2))
-		if !slices.Equal(committed, []int{2}) {
+		if !slices.Equal(committed, []int{1, 2}) {
 			t.Errorf("committed %v", committed)
+		}
+	})
+}
+
+func TestARefusedFileIsParsedOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := follow(t, write(t, "", limit(1)))
+		l.change(limit(-1))
+		first, _ := errors.AsType[policy.Problems](l.Stats().Err)
+		settle()
+		later, _ := errors.AsType[policy.Problems](l.Stats().Err)
+		if len(first) != 1 || len(later) != 1 || &first[0] != &later[0] {
+			t.Errorf("%v was found afresh as %v", first, later)
 		}
 	})
 }

@@ -1,3 +1,12 @@
+// Package policy keeps every setting in one file, which can change while the program runs.
+//
+// Settings that live in code take a deploy to change, and an incident does not wait
+// for one. A restart is little better: it closes every open breaker and refills
+// every bucket at the worst moment. [Load] builds the guards and gates that a file
+// names, and [Set.Run] follows the file from then on, keeping their state. A file
+// that is wrong, or only half written, changes nothing.
+//
+// [Check] checks a file and builds nothing.
 package policy
 
 import (
@@ -13,6 +22,7 @@ import (
 	"github.com/seawall-go/seawall/constantwork"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/store"
 )
@@ -22,44 +32,40 @@ type Set struct {
 	path   string
 	poller *constantwork.Poller
 	store  store.Store // nil for memory
-
-	data []byte // of the file in force; only a reload uses it
+	hook   policyfile.Hook
+	latest *version // only a reload uses it
 
 	mu        sync.Mutex
-	written   *File // as parsed
-	file      File  // resolved
+	inForce   version
 	gates     roster[inbound.Config, *inbound.Gate]
 	guards    roster[outbound.Config, *outbound.Guard]
 	observers []seawall.Observer
-	hooks     []Hook
 }
 
 // An Option changes how a file is loaded.
-type Option func(*options)
-
-type options struct {
-	period               time.Duration
-	openFile, openServer opener
-}
+type Option func(*policyfile.Options)
 
 // WithPeriod sets the time between readings of the file, in place of a second.
-func WithPeriod(period time.Duration) Option { return func(o *options) { o.period = period } }
+func WithPeriod(period time.Duration) Option {
+	return func(o *policyfile.Options) { o.Period = period }
+}
 
 // Load reads the file at path and builds what it names. The error of a wrong file is [Problems].
 // A file that names a store needs [WithFileStore] or [WithServerStore], and [Set.Close].
 func Load(path string, opts ...Option) (*Set, error) {
-	o := options{period: time.Second}
+	o := policyfile.Options{Period: time.Second}
 	for _, opt := range opts {
 		opt(&o)
 	}
 	s := &Set{
 		path:   path,
+		hook:   o.Hook,
 		gates:  roster[inbound.Config, *inbound.Gate]{section: "Inbound", build: inbound.New, taken: map[string]bool{}},
 		guards: roster[outbound.Config, *outbound.Guard]{section: "Outbound", build: outbound.New, taken: map[string]bool{}},
 	}
 	var err error
 	s.poller, err = constantwork.NewPoller(constantwork.PollerConfig{
-		Name: path, Period: o.period, MaxBytes: document.MaxBytes, Confirm: true, ChangesOnly: true,
+		Name: path, Period: o.Period, MaxBytes: document.MaxBytes, Confirm: true, ChangesOnly: true,
 	}, constantwork.File(path), s.apply)
 	if err == nil {
 		err = s.poller.Load(context.Background())
@@ -85,7 +91,7 @@ func take[C any, P member[C]](s *Set, r *roster[C, P], name string) (P, error) {
 	defer s.mu.Unlock()
 	p, ok := r.members[name]
 	if !ok {
-		return p, fmt.Errorf("%s: %s", s.path, lacks(r.key(), name, r.members))
+		return p, fmt.Errorf("%s: %s", s.path, policyfile.Lacks(r.key(), name, r.members))
 	}
 	r.taken[name] = true
 	return p, nil
@@ -110,17 +116,10 @@ func list[C any, P member[C]](s *Set, r *roster[C, P]) iter.Seq2[string, P] {
 	}
 }
 
-// File returns the file in force, resolved. Its maps and slices must not be changed.
-func (s *Set) File() File {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.file
-}
-
 // Warnings returns those of the file in force.
 func (s *Set) Warnings() []Warning {
 	s.mu.Lock()
-	written := s.written
+	written := s.inForce.written
 	s.mu.Unlock()
 	return written.Warnings()
 }

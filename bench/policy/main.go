@@ -49,12 +49,9 @@ func (s shape) file(policies int) []byte {
 func (s shape) check(data []byte) time.Duration {
 	runtime.GC()
 	start := time.Now()
-	f, err := policy.Parse(s.name, data)
+	_, err := policy.Check(s.name, data)
 	if (err == nil) != s.valid {
 		log.Fatalf("%s: valid should be %v, and the error is %.500v", s.name, s.valid, err)
-	}
-	if err == nil {
-		f.Warnings()
 	}
 	return time.Since(start)
 }

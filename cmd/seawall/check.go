@@ -7,8 +7,11 @@ import (
 	"io"
 	"os"
 
+	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
+	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/policy"
 )
 
@@ -78,21 +81,12 @@ func checkFile(path string, isScenario bool) (checkReport, error) {
 
 // checkPolicy returns the effective settings of a policy file, and its warnings.
 func checkPolicy(path string, data []byte) (any, []policy.Warning, error) {
-	file, err := policy.Parse(path, data)
+	file, effective, err := policyfile.Read(path, data)
 	if err != nil {
 		return nil, nil, err
 	}
-	effective, err := file.Resolve()
-	// A limit with no rate does nothing, and its other defaults would only mislead.
-	for name, gate := range effective.Inbound {
-		gate.RateLimit.Off = gate.RateLimit.Off || gate.RateLimit.Rate.Count == 0
-		effective.Inbound[name] = gate
-	}
-	for name, guard := range effective.Outbound {
-		guard.RateLimit.Off = guard.RateLimit.Off || guard.RateLimit.Rate.Count == 0
-		effective.Outbound[name] = guard
-	}
-	return effective, file.Warnings(), err
+	hideIdleLimits(effective.Inbound, effective.Outbound)
+	return effective, file.Warnings(), nil
 }
 
 // checkScenario returns a scenario's base run, with the defaults of its policies.
@@ -102,7 +96,21 @@ func checkScenario(path string, data []byte) (any, []policy.Warning, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return scenarios[0].Resolved(), nil, nil
+	effective := scenarios[0].Resolved()
+	hideIdleLimits(effective.Inbound, effective.Outbound)
+	return effective, nil, nil
+}
+
+// hideIdleLimits turns off each limit with no rate. It does nothing, and its other defaults would only mislead.
+func hideIdleLimits(gates map[string]inbound.Config, guards map[string]outbound.Config) {
+	for name, gate := range gates {
+		gate.RateLimit.Off = gate.RateLimit.Off || gate.RateLimit.Rate.Count == 0
+		gates[name] = gate
+	}
+	for name, guard := range guards {
+		guard.RateLimit.Off = guard.RateLimit.Off || guard.RateLimit.Rate.Count == 0
+		guards[name] = guard
+	}
 }
 
 func (c *checkCommand) print(report checkReport) (err error) {

@@ -11,9 +11,9 @@ import (
 
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/check"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/proxy"
 	"github.com/seawall-go/seawall/outbound"
-	"github.com/seawall-go/seawall/policy"
 )
 
 type proxyCommand struct {
@@ -49,15 +49,15 @@ func (c *proxyCommand) open(logger *slog.Logger) (*proxy.Proxy, error) {
 	case c.To == nil:
 		return nil, errors.New("name the service to protect with --to URL, or a policy file with --policy FILE")
 	}
-	listener := policy.Listener{Listen: cmp.Or(c.Listen, "8080"), To: c.To, Inbound: "proxy", Outbound: "upstream"}
+	listener := policyfile.Listener{Listen: cmp.Or(c.Listen, "8080"), To: c.To, Inbound: "proxy", Outbound: "upstream"}
 	_, err := listener.Resolve()
 	if problems, ok := errors.AsType[check.Problems](err); ok {
 		flag, _, _ := strings.Cut(strings.ToLower(problems[0].Field), "[")
 		return nil, errors.New("--" + flag + ": " + problems[0].Text)
 	}
-	return proxy.New(policy.File{
+	return proxy.New(policyfile.File{
 		Inbound:  map[string]inbound.Config{listener.Inbound: {DryRun: c.DryRun}},
 		Outbound: map[string]outbound.Config{listener.Outbound: {DryRun: c.DryRun}},
-		Proxy:    []policy.Listener{listener},
+		Proxy:    []policyfile.Listener{listener},
 	}, logger)
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
-	"github.com/seawall-go/seawall/policy"
 )
 
 // The schema's keys come from the types themselves. Only its descriptions and
@@ -20,7 +20,9 @@ import (
 //go:embed schema_notes.json
 var schemaNotes []byte
 
-func policySchema() (*jsonschema.Schema, error) { return schemaOf[policy.File]("Seawall policy file") }
+func policySchema() (*jsonschema.Schema, error) {
+	return schemaOf[policyfile.File]("Seawall policy file")
+}
 
 func scenarioSchema() (*jsonschema.Schema, error) {
 	return schemaOf[scenario.File]("Seawall scenario file")

@@ -8,8 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
-	"github.com/seawall-go/seawall/policy"
 )
 
 func TestTheSamplesInTheManualAreValidAndFitTheSchema(t *testing.T) {
@@ -33,7 +33,7 @@ func TestTheSamplesInTheManualAreValidAndFitTheSchema(t *testing.T) {
 	}
 	for _, sample := range samples {
 		var value any
-		if _, err := policy.Parse("sample", sample); err != nil {
+		if _, err := policyfile.Parse("sample", sample); err != nil {
 			t.Errorf("%v in:\n%s", err, sample)
 		} else if err := yaml.Load(sample, &value); err != nil {
 			t.Error(err)

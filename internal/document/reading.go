@@ -108,6 +108,9 @@ func (r *Reading) Locate(field string) Place {
 	return place
 }
 
+// Problem returns a problem with the value at a Go path.
+func (r *Reading) Problem(field, text string) Problem { return newProblem(r.Locate(field), "%s", text) }
+
 func (r *Reading) locate(field string) (_ Place, refused bool) {
 	for known := field; ; known = known[:max(strings.LastIndexAny(known, ".["), 0)] {
 		for from := r; from != nil; from = from.base {

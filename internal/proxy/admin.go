@@ -8,12 +8,12 @@ import (
 
 	"github.com/seawall-go/seawall/admin"
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
-	"github.com/seawall-go/seawall/policy"
 )
 
-func adminListener(c policy.Admin) policy.Listener {
-	return policy.Listener{Listen: c.Listen, HeaderTimeout: 5 * time.Second, IdleTimeout: 30 * time.Second, MaxHeaderBytes: 16 << 10, MaxConnections: 1000}
+func adminListener(c policyfile.Admin) policyfile.Listener {
+	return policyfile.Listener{Listen: c.Listen, HeaderTimeout: 5 * time.Second, IdleTimeout: 30 * time.Second, MaxHeaderBytes: 16 << 10, MaxConnections: 1000}
 }
 
 func (p *Proxy) adminHandler(token string) http.Handler {

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
-	"github.com/seawall-go/seawall/policy"
 )
 
 const twoUpstreams = "proxy: [{listen: 0, to: [%q, %q]}]"
@@ -286,7 +286,7 @@ func TestBusyConnectionsFollowANameThatMoves(t *testing.T) {
 	p := newPool(slog.New(slog.DiscardHandler), func(context.Context, string) ([]netip.Addr, error) {
 		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, byte(last.Load())})}, nil
 	})
-	config, _ := policy.Listener{To: []string{"http://Shop.test:" + port}, DNS: policy.DNS{Period: 200 * time.Millisecond}}.Resolve()
+	config, _ := policyfile.Listener{To: []string{"http://Shop.test:" + port}, DNS: policyfile.DNS{Period: 200 * time.Millisecond}}.Resolve()
 	guard, _ := outbound.Config{}.Resolve()
 	p.update(config, guard, nil)
 	ctx, stop := context.WithCancel(t.Context())

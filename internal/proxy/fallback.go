@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/route"
-	"github.com/seawall-go/seawall/policy"
 )
 
 // fallbacks stand outside the gate, so that they also cover its refusals and its
@@ -15,15 +15,15 @@ import (
 type fallbacks struct {
 	next   http.Handler
 	table  route.Table
-	routes map[string]*policy.Fallback
+	routes map[string]*policyfile.Fallback
 	shelf  *shelf
 }
 
-func withFallbacks(next http.Handler, list []policy.Fallback, s *shelf) http.Handler {
+func withFallbacks(next http.Handler, list []policyfile.Fallback, s *shelf) http.Handler {
 	if len(list) == 0 {
 		return next
 	}
-	f := &fallbacks{next: next, routes: make(map[string]*policy.Fallback), shelf: s}
+	f := &fallbacks{next: next, routes: make(map[string]*policyfile.Fallback), shelf: s}
 	for i, fallback := range list {
 		_ = f.table.Add(fallback.Match) // The policy has checked it.
 		f.routes[fallback.Match] = &list[i]
@@ -54,7 +54,7 @@ func (f *fallbacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 type standIn struct {
 	http.ResponseWriter
 	request   *http.Request
-	config    *policy.Fallback
+	config    *policyfile.Fallback
 	shelf     *shelf
 	remembers bool
 	key       fingerprint

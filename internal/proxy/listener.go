@@ -2,11 +2,11 @@ package proxy
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"sync/atomic"
 
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/policy"
 )
@@ -25,7 +25,7 @@ type listener struct {
 	guard atomic.Pointer[outbound.Guard]
 }
 
-func (p *Proxy) newListener(c policy.Listener) (*listener, error) {
+func (p *Proxy) newListener(c policyfile.Listener) (*listener, error) {
 	s, err := listen(c, p.logger)
 	if err != nil {
 		return nil, err
@@ -40,10 +40,7 @@ func (p *Proxy) newListener(c policy.Listener) (*listener, error) {
 }
 
 // prepare does all that can fail, and returns what puts c, an entry of file, in force.
-func (l *listener) prepare(file *policy.File, c policy.Listener, set *policy.Set) (commit func(), err error) {
-	if limitsOf(c) != l.limits {
-		return nil, errors.New("a change of header_timeout, idle_timeout, max_header_bytes or max_connections, or turning tls on or off, takes a restart")
-	}
+func (l *listener) prepare(file *policyfile.File, c policyfile.Listener, set *policy.Set) (commit func(), err error) {
 	var identity *certificate
 	if c.TLS.Cert != "" {
 		if identity, err = loadCertificate(c.TLS.Cert, c.TLS.Key, l.logger); err != nil {
@@ -78,13 +75,13 @@ func (l *listener) prepare(file *policy.File, c policy.Listener, set *policy.Set
 
 // policiesOf returns the settings of c's gate and guard. One that c does not name
 // is called after the listener's address, and resolves as if the file had it so.
-func (l *listener) policiesOf(file *policy.File, c policy.Listener) (inbound.Config, outbound.Config, error) {
+func (l *listener) policiesOf(file *policyfile.File, c policyfile.Listener) (inbound.Config, outbound.Config, error) {
 	gate, guard := file.Inbound[c.Inbound], file.Outbound[c.Outbound]
 	c.Inbound, c.Outbound = cmp.Or(c.Inbound, l.address()), cmp.Or(c.Outbound, l.address())
-	alone, err := policy.File{
+	alone, err := policyfile.File{
 		Inbound:  map[string]inbound.Config{c.Inbound: gate},
 		Outbound: map[string]outbound.Config{c.Outbound: guard},
-		Proxy:    []policy.Listener{c},
+		Proxy:    []policyfile.Listener{c},
 	}.Resolve()
 	return alone.Inbound[c.Inbound], alone.Outbound[c.Outbound], err
 }

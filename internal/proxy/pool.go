@@ -16,8 +16,8 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/constantwork"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
-	"github.com/seawall-go/seawall/policy"
 )
 
 // A pool keeps the upstreams of one listener, their health and their addresses.
@@ -34,7 +34,7 @@ type pool struct {
 
 // A roster never changes once it is in force.
 type roster struct {
-	config    policy.Listener
+	config    policyfile.Listener
 	upstreams []*upstream
 	byName    map[string]*upstream
 	trust     *tls.Config
@@ -62,7 +62,7 @@ func newPool(logger *slog.Logger, lookup lookupFunc) *pool {
 }
 
 // update puts resolved settings in force. Upstreams that stay keep their state.
-func (p *pool) update(c policy.Listener, guard outbound.Config, trust *tls.Config) {
+func (p *pool) update(c policyfile.Listener, guard outbound.Config, trust *tls.Config) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	old := p.roster.Load()

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/policy"
 )
 
@@ -25,13 +26,22 @@ type Proxy struct {
 	set       *policy.Set // nil unless the policy is a file
 	listeners []*listener
 	admin     *server // nil unless it is named
-	shutdown  atomic.Pointer[policy.Shutdown]
+	shutdown  atomic.Pointer[policyfile.Shutdown]
 	ready     atomic.Bool
 }
 
 // Load binds the addresses of the policy file at path, which Run then follows.
 func Load(path string, logger *slog.Logger) (_ *Proxy, err error) {
-	set, err := policy.Load(path, stores(logger)...)
+	p := &Proxy{logger: logger}
+	var first policyfile.File
+	set, err := policy.Load(path, append(stores(logger), func(o *policyfile.Options) {
+		o.Hook = func(next policyfile.File) (func(), error) {
+			if p.set == nil { // Nothing is bound until the store is open.
+				return func() { first = next }, nil
+			}
+			return p.prepare(next)
+		}
+	})...)
 	if err != nil {
 		return nil, err
 	}
@@ -40,17 +50,16 @@ func Load(path string, logger *slog.Logger) (_ *Proxy, err error) {
 			set.Close()
 		}
 	}()
-	if len(set.File().Proxy) == 0 {
+	if len(first.Proxy) == 0 {
 		return nil, fmt.Errorf("%s has no listeners; add one, such as proxy: [{listen: 8080, to: http://127.0.0.1:9000}]", path)
 	}
-	p := &Proxy{logger: logger, set: set}
+	p.set = set
 	set.Observe(p.logState)
-	set.OnReload(p.prepare)
-	return p, p.bind(set.File())
+	return p, p.bind(first)
 }
 
 // New binds the addresses of a policy that never changes.
-func New(file policy.File, logger *slog.Logger) (*Proxy, error) {
+func New(file policyfile.File, logger *slog.Logger) (*Proxy, error) {
 	file, err := file.Resolve()
 	if err != nil {
 		return nil, err
@@ -59,7 +68,7 @@ func New(file policy.File, logger *slog.Logger) (*Proxy, error) {
 	return p, p.bind(file)
 }
 
-func (p *Proxy) bind(file policy.File) (err error) {
+func (p *Proxy) bind(file policyfile.File) (err error) {
 	defer func() {
 		if err != nil {
 			for _, s := range p.servers() {
@@ -87,10 +96,7 @@ func (p *Proxy) bind(file policy.File) (err error) {
 }
 
 // prepare does all that can fail, and returns what puts a resolved file in force.
-func (p *Proxy) prepare(file policy.File) (commit func(), err error) {
-	if len(file.Proxy) != len(p.listeners) { // The policy refuses that, and says why.
-		return nil, nil
-	}
+func (p *Proxy) prepare(file policyfile.File) (commit func(), err error) {
 	var commits []func()
 	for i, l := range p.listeners {
 		commit, err := l.prepare(&file, file.Proxy[i], p.set)

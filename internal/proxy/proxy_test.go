@@ -73,7 +73,7 @@ func TestAReloadMovesTrafficAndFailsNoRequest(t *testing.T) {
 
 func TestAReloadThatCannotApplyWholeChangesNothing(t *testing.T) {
 	t.Parallel()
-	for mistake, complaint := range map[string]string{"header_timeout: 1s": "takes a restart", "upstream_tls: {ca: missing.pem}": "missing.pem"} {
+	for mistake, complaint := range map[string]string{"header_timeout: 1s": "proxy[1].header_timeout: a change takes a restart", "upstream_tls: {ca: missing.pem}": "missing.pem"} {
 		t.Run(mistake, func(t *testing.T) {
 			t.Parallel()
 			first := serve(t, says("old")).URL

@@ -12,7 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/seawall-go/seawall/policy"
+	"github.com/seawall-go/seawall/internal/policyfile"
 )
 
 // lastWords is how long a client has to take the end of a response that is ready,
@@ -22,7 +22,7 @@ const lastWords = 10 * time.Second
 // A server is one bound address. It keeps clients that are slow or many from
 // holding its memory and connections.
 type server struct {
-	limits   limits
+	secure   bool
 	logger   *slog.Logger
 	socket   *cappedListener
 	http     http.Server
@@ -32,18 +32,7 @@ type server struct {
 	cutOff   context.CancelFunc
 }
 
-// limits are the settings that a running server cannot change.
-type limits struct {
-	headerTimeout, idleTimeout  time.Duration
-	headerBytes, maxConnections int
-	secure                      bool
-}
-
-func limitsOf(c policy.Listener) limits {
-	return limits{c.HeaderTimeout, c.IdleTimeout, c.MaxHeaderBytes, c.MaxConnections, c.TLS.Cert != ""}
-}
-
-func listen(c policy.Listener, logger *slog.Logger) (*server, error) {
+func listen(c policyfile.Listener, logger *slog.Logger) (*server, error) {
 	socket, err := net.Listen("tcp", c.Listen)
 	if failure, ok := errors.AsType[*net.OpError](err); ok {
 		err = failure.Err
@@ -53,7 +42,7 @@ func listen(c policy.Listener, logger *slog.Logger) (*server, error) {
 	}
 	base, cutOff := context.WithCancel(context.Background())
 	s := &server{
-		limits: limitsOf(c),
+		secure: c.TLS.Cert != "",
 		logger: logger.With("listener", socket.Addr().String()),
 		socket: &cappedListener{Listener: socket, open: make(chan struct{}, c.MaxConnections), closed: make(chan struct{})},
 		cutOff: cutOff,
@@ -71,7 +60,7 @@ func listen(c policy.Listener, logger *slog.Logger) (*server, error) {
 	}
 	s.http.Protocols.SetHTTP1(true)
 	s.http.Protocols.SetHTTP2(true)
-	s.http.Protocols.SetUnencryptedHTTP2(!s.limits.secure)
+	s.http.Protocols.SetUnencryptedHTTP2(!s.secure)
 	return s, nil
 }
 
@@ -80,7 +69,7 @@ func (s *server) address() string { return s.socket.Addr().String() }
 func (s *server) handle(h http.Handler) { s.handler.Store(&h) }
 
 func (s *server) serve() error {
-	if !s.limits.secure {
+	if !s.secure {
 		return s.http.Serve(s.socket)
 	}
 	s.http.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.identity.Load().get() }}
@@ -98,11 +87,11 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	// What net/http does from here on has no time limit of its own.
 	if r.ProtoMajor == 1 {
-		control, end := http.NewResponseController(w), time.Now().Add(min(lastWords, s.limits.headerTimeout))
+		control, end := http.NewResponseController(w), time.Now().Add(min(lastWords, s.http.ReadHeaderTimeout))
 		if r.ContentLength != 0 {
 			_ = control.SetReadDeadline(end) // It fails only on a closed connection.
 		}
-		_ = control.SetWriteDeadline(end.Add(s.limits.idleTimeout))
+		_ = control.SetWriteDeadline(end.Add(s.http.IdleTimeout))
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/seawall-go/seawall/internal/deadline"
 	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/httpopt"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
-	"github.com/seawall-go/seawall/policy"
 	"github.com/seawall-go/seawall/seawallhttp"
 )
 
@@ -24,7 +24,7 @@ import (
 //
 //	fallback > gate > reverse proxy > guard > pool
 type site struct {
-	config  policy.Listener
+	config  policyfile.Listener
 	gate    *inbound.Gate
 	pool    *pool
 	dryRun  bool
@@ -32,7 +32,7 @@ type site struct {
 	exempt  *httputil.ReverseProxy
 }
 
-func newSite(c policy.Listener, gate *inbound.Gate, guard *outbound.Guard, p *pool) http.Handler {
+func newSite(c policyfile.Listener, gate *inbound.Gate, guard *outbound.Guard, p *pool) http.Handler {
 	g := guard.Config()
 	s := &site{config: c, gate: gate, pool: p, dryRun: g.DryRun}
 	// Nothing may refuse an exempt route, but it still needs time limits and another

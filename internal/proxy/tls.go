@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/seawall-go/seawall/policy"
+	"github.com/seawall-go/seawall/internal/policyfile"
 )
 
 // A certificate follows its files, so that renewing it takes no restart.
@@ -54,7 +54,7 @@ func (c *certificate) get() (*tls.Certificate, error) {
 	return c.current.Load(), nil
 }
 
-func loadTrust(c policy.UpstreamTLS, logger *slog.Logger) (*tls.Config, error) {
+func loadTrust(c policyfile.UpstreamTLS, logger *slog.Logger) (*tls.Config, error) {
 	config := &tls.Config{ServerName: c.ServerName, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
 	if c.CA != "" {
 		pem, err := os.ReadFile(c.CA)

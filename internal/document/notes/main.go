@@ -17,12 +17,12 @@ import (
 	"strings"
 
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
-	"github.com/seawall-go/seawall/policy"
 )
 
 type files struct {
-	Policy   policy.File
+	Policy   policyfile.File
 	Scenario scenario.File
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/trace"
-	"github.com/seawall-go/seawall/policy"
 )
 
 // A File is the layout of a scenario file. Each variant is a set of changes to the scenario.
@@ -150,7 +150,7 @@ func (p *parser) file(path string) (io.ReadCloser, string, error) {
 	return p.open(path)
 }
 
-func (p *parser) policy(path string) (*policy.File, error) {
+func (p *parser) policy(path string) (*policyfile.File, error) {
 	file, name, err := p.file(path)
 	if err != nil {
 		return nil, err
@@ -160,7 +160,7 @@ func (p *parser) policy(path string) (*policy.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return policy.Parse(name, data)
+	return policyfile.Parse(name, data)
 }
 
 func (p *parser) trace(path string) ([]time.Duration, error) {

@@ -1,13 +1,6 @@
-// Package policy keeps every setting in one file, which can change while the program runs.
-//
-// Settings that live in code take a deploy to change, and an incident does not wait
-// for one. A restart is little better: it closes every open breaker and refills
-// every bucket at the worst moment. [Load] builds the guards and gates that a file
-// names, and [Set.Run] follows the file from then on, keeping their state. A file
-// that is wrong, or only half written, changes nothing.
-//
-// [Parse] checks a file and builds nothing.
-package policy
+// Package policyfile is the format of the policy file: its types, their defaults,
+// and what is wrong or harmful in one. It builds nothing.
+package policyfile
 
 import (
 	"fmt"
@@ -53,21 +46,15 @@ type File struct {
 	reading *document.Reading // nil unless it was parsed
 }
 
-// A Problem is one thing that is wrong with a file. It has the fields File, Line,
-// Column, Key and Text, which gives the cause and the mend.
-type Problem = document.Problem
-
-// Problems is the error of a wrong file: a list of each [Problem], in the order of their lines.
-type Problems = document.Problems
-
 // Parse reads and checks a policy file in YAML or JSON. The name is for messages.
-// It reads no other file and no secret. Its error is [Problems].
+// It reads no other file and no secret. Its error is [document.Problems].
 func Parse(name string, data []byte) (*File, error) {
-	written, _, err := parse(name, data)
+	written, _, err := Read(name, data)
 	return written, err
 }
 
-func parse(name string, data []byte) (written *File, resolved File, err error) {
+// Read is [Parse], and also returns the file resolved.
+func Read(name string, data []byte) (written *File, resolved File, err error) {
 	root, err := document.Parse(name, data)
 	if err != nil {
 		return nil, File{}, err
@@ -76,7 +63,7 @@ func parse(name string, data []byte) (written *File, resolved File, err error) {
 	f.reading = root.Decode(f)
 	if f.Version > version { // Whatever else looks wrong may be right in that version.
 		text := fmt.Sprintf("this release reads version %d, not %d; upgrade Seawall, or write version: %[1]d", version, f.Version)
-		return nil, File{}, Problems{{Place: f.reading.Locate("Version"), Text: text}}
+		return nil, File{}, document.Problems{f.reading.Problem("Version", text)}
 	}
 	resolved, err = f.Resolve()
 	f.reading.Check(resolved, err)
@@ -84,6 +71,15 @@ func parse(name string, data []byte) (written *File, resolved File, err error) {
 		return nil, File{}, err
 	}
 	return f, resolved, nil
+}
+
+// Locate returns problems that were found in f later, each at its line.
+func (f *File) Locate(problems check.Problems) error {
+	found := make(document.Problems, len(problems))
+	for i, p := range problems {
+		found[i] = f.reading.Problem(p.Field, p.Text)
+	}
+	return found
 }
 
 // Resolve returns a copy of f with its defaults filled in and each config named,
@@ -155,19 +151,6 @@ func (f *File) checkZeros(p *check.Problems) {
 	}
 }
 
-// gatesBefore returns the gates of each guard's listeners. The gates of f are resolved.
-func (f *File) gatesBefore() map[string][]inbound.Config {
-	gates := map[string][]inbound.Config{}
-	for _, l := range f.Proxy {
-		gate, named := f.Inbound[l.Inbound]
-		if !named {
-			gate, _ = gate.Resolve() // The zero value is right.
-		}
-		gates[l.Outbound] = append(gates[l.Outbound], gate)
-	}
-	return gates
-}
-
 func resolveNamed[C any](p *check.Problems, section string, configs map[string]C, resolve func(string, C) (C, error)) map[string]C {
 	if len(configs) > mostNames {
 		p.Add(section, "%d names are too many; the most is %d", len(configs), mostNames)
@@ -188,12 +171,12 @@ func resolveNamed[C any](p *check.Problems, section string, configs map[string]C
 
 func checkReference[C any](p *check.Problems, field, section, name string, configs map[string]C) {
 	if _, ok := configs[name]; !ok && name != "" {
-		p.Add(field, "%s", lacks(section, name, configs))
+		p.Add(field, "%s", Lacks(section, name, configs))
 	}
 }
 
-// lacks says that a section has no such name, and what to do.
-func lacks[C any](section, name string, configs map[string]C) string {
+// Lacks says that a section has no such name, and what to do.
+func Lacks[C any](section, name string, configs map[string]C) string {
 	text := fmt.Sprintf("%s has no %q; ", section, name)
 	const mostCompared = 200 // Many wrong names among many must not take quadratic time.
 	if len(configs) <= mostCompared {

@@ -1,14 +1,14 @@
-package policy_test
+package policyfile_test
 
 import (
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/seawall-go/seawall/policy"
+	"github.com/seawall-go/seawall/internal/policyfile"
 )
 
-func names(warnings []policy.Warning) (list []string) {
+func names(warnings []policyfile.Warning) (list []string) {
 	for _, w := range warnings {
 		list = append(list, w.Name+"@"+w.Policy)
 	}
@@ -72,7 +72,7 @@ func TestAGuardIsHeldToTheGatesThatItIsKnownToServe(t *testing.T) {
 	if got := parse(t, text).Warnings(); got != nil {
 		t.Errorf("it may serve the slow gate, yet: %v", got)
 	}
-	if got := names(parse(t, text).Warnings(policy.Use{Inbound: "quick", Outbound: "db"})); !slices.Equal(got, want) {
+	if got := names(parse(t, text).Warnings(policyfile.Use{Inbound: "quick", Outbound: "db"})); !slices.Equal(got, want) {
 		t.Errorf("with a use: %v", got)
 	}
 	if got := names(parse(t, text+"proxy: {listen: 80, to: 'http://a', inbound: quick, outbound: db}").Warnings()); !slices.Equal(got, want) {

@@ -1,4 +1,4 @@
-package policy_test
+package policyfile_test
 
 import (
 	"encoding/json"
@@ -11,20 +11,20 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
-	"github.com/seawall-go/seawall/policy"
 )
 
-func parse(t *testing.T, text string) *policy.File {
+func parse(t *testing.T, text string) *policyfile.File {
 	t.Helper()
-	f, err := policy.Parse("f", []byte(text))
+	f, err := policyfile.Parse("f", []byte(text))
 	if err != nil {
 		t.Fatalf("%v in:\n%s", err, text)
 	}
 	return f
 }
 
-func resolve(t *testing.T, text string) policy.File {
+func resolve(t *testing.T, text string) policyfile.File {
 	t.Helper()
 	f, err := parse(t, text).Resolve()
 	if err != nil {
@@ -65,8 +65,8 @@ func TestAWrongSettingIsOneProblemAtItsLine(t *testing.T) {
 
 		"inbound: {api: }\nproxy: {listen: 80, to: 'http://a', inbound: apu}": `f:2:46: proxy[0].inbound: inbound has no "apu"; did you mean api?`,
 	} {
-		_, err := policy.Parse("f", []byte(text))
-		if problems, _ := errors.AsType[policy.Problems](err); len(problems) != 1 || !strings.HasPrefix(err.Error(), want) {
+		_, err := policyfile.Parse("f", []byte(text))
+		if problems, _ := errors.AsType[document.Problems](err); len(problems) != 1 || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q gave %v; want %s", text, err, want)
 		}
 	}
@@ -93,7 +93,7 @@ proxy:
 }
 
 func TestTheEffectiveSettingsReadBackTheSame(t *testing.T) {
-	data, err := os.ReadFile("../examples/seawall.yaml")
+	data, err := os.ReadFile("../../examples/seawall.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -111,7 +111,7 @@ func TestAStoreTakesAnyPasswordFromTheEnvironment(t *testing.T) {
 	t.Setenv("PASSWORD", password+"\n")
 	t.Setenv("HOST", "db:6380")
 	t.Setenv("WHOLE", "rediss://:a%2Fb@db")
-	for store, want := range map[policy.Store][2]string{
+	for store, want := range map[policyfile.Store][2]string{
 		"valkey://me:${PASSWORD}@${HOST}/2": {password, "db:6380"},
 		"redis://:a$$b@db":                  {"a$b", "db"},
 		"${WHOLE}":                          {"a/b", "db"},
@@ -126,14 +126,6 @@ func TestAStoreTakesAnyPasswordFromTheEnvironment(t *testing.T) {
 	}
 }
 
-func TestOnlyLoadingNeedsTheStoresSecret(t *testing.T) {
-	const text = "store: valkey://:${SEAWALL_TEST_UNSET}@db"
-	parse(t, text)
-	if _, err := policy.Load(write(t, "", text)); err == nil || !strings.Contains(err.Error(), "1:8: store: the environment variable SEAWALL_TEST_UNSET is not set") {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestASecretIsNeverPrinted(t *testing.T) {
 	for _, text := range []string{
 		"store: redis://:hunter2@db", "store: redis://hunter2@db", "store: redis://db?password=hunter2", "store: redis://:x?hunter2@db",
@@ -142,7 +134,7 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 		"version: 1\n  store: redis://:hunter2@db", "version: redis://:hunter2@db", "{store:redis://:hunter2@db}",
 		"admin: {listen: 9, token: hunter2}", "admin: {token: *hunter2}", "admin: {token: !hunter2 }", "admin: {token:hunter2}", "admin: {token hunter2}",
 	} {
-		f, err := policy.Parse("f", []byte(text))
+		f, err := policyfile.Parse("f", []byte(text))
 		printed := fmt.Sprint(err)
 		if err == nil {
 			asYAML, _ := document.Marshal(f)
@@ -156,7 +148,7 @@ func TestASecretIsNeverPrinted(t *testing.T) {
 }
 
 func TestASectionHasALimitOfNames(t *testing.T) {
-	f := policy.File{Outbound: map[string]outbound.Config{}}
+	f := policyfile.File{Outbound: map[string]outbound.Config{}}
 	for i := range 100_001 {
 		f.Outbound[fmt.Sprint(i)] = outbound.Config{}
 	}

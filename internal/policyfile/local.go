@@ -1,10 +1,9 @@
-package policy
+package policyfile
 
 import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/seawall-go/seawall/ratelimit"
 )
@@ -14,7 +13,7 @@ const localLimit = "local_limit"
 
 // localLimits returns those warnings for f, which is resolved.
 func (f *File) localLimits() (warnings []Warning) {
-	if f.Store == memory || strings.HasPrefix(string(f.Store), "file:") {
+	if f.Store.isLocal() {
 		return nil
 	}
 	review := func(policy, field string, c ratelimit.Config) {
@@ -23,7 +22,7 @@ func (f *File) localLimits() (warnings []Warning) {
 		}
 		field += ".RateLimit.Algorithm"
 		text := fmt.Sprintf("%s stays local, so each replica passes all of %v; to share it through the store, write %s or %s", c.Algorithm, c.Rate, ratelimit.TokenBucket, ratelimit.SlidingCounter)
-		warnings = append(warnings, Warning{Problem{Place: f.reading.Locate(field), Text: text}, localLimit, policy, field})
+		warnings = append(warnings, Warning{f.reading.Problem(field, text), localLimit, policy, field})
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Inbound)) {
 		review(name, "Inbound["+name+"]", f.Inbound[name].RateLimit)

@@ -1,4 +1,4 @@
-package policy
+package policyfile
 
 import (
 	"cmp"
@@ -15,6 +15,9 @@ import (
 type Store string
 
 const memory = "memory"
+
+// isLocal reports whether s is known to be no server.
+func (s Store) isLocal() bool { return s == "" || s == memory || strings.HasPrefix(string(s), "file:") }
 
 // resolve checks the form of s, whatever its variables may hold.
 func (s Store) resolve() (Store, error) {
@@ -67,7 +70,7 @@ func (s Store) locate(lookup func(string) string) (*url.URL, error) {
 
 // String returns text that is safe to print.
 func (s Store) String() string {
-	if s == "" || s == memory || strings.HasPrefix(string(s), "file:") {
+	if s.isLocal() {
 		return string(s)
 	}
 	scheme, rest, isURL := strings.Cut(string(s), "://")

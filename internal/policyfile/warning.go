@@ -1,4 +1,4 @@
-package policy
+package policyfile
 
 import (
 	"fmt"
@@ -17,8 +17,8 @@ import (
 
 // A Warning is a setting that is legal and harmful. Its Text says why, and what to write.
 type Warning struct {
-	Problem
-	// Name is the kind of warning, by which [File.Accept] can accept it.
+	document.Problem
+	// Name is the kind of warning, by which the file's accept list can accept it.
 	Name string `json:"name"`
 	// Policy is the name of the guard or gate.
 	Policy string `json:"policy"`
@@ -33,8 +33,6 @@ func (w Warning) String() string {
 // A Use says that the requests of the gate Inbound make calls through the guard Outbound.
 type Use struct {
 	Inbound, Outbound string
-
-	_ struct{}
 }
 
 // A subject is a guard under review. Its Config is resolved.
@@ -105,7 +103,7 @@ func (f *File) Warnings(uses ...Use) []Warning {
 		for _, r := range rules {
 			if field, text := r.apply(s); field != "" && !accepted[r.name] && !accepted[r.name+"@"+name] {
 				field = "Outbound[" + name + "]." + field
-				warnings = append(warnings, Warning{Problem{Place: f.reading.Locate(field), Text: text}, r.name, name, field})
+				warnings = append(warnings, Warning{f.reading.Problem(field, text), r.name, name, field})
 			}
 		}
 	}
@@ -113,16 +111,10 @@ func (f *File) Warnings(uses ...Use) []Warning {
 }
 
 func allowanceOf(gate inbound.Config) allowance {
-	a := allowance{"the gate " + gate.Name, gate.Timeout}
 	if gate.Name == "" {
-		a.name = "its listener's gate"
+		return allowance{"its listener's gate", longestRequest(gate)}
 	}
-	for _, r := range gate.Routes {
-		if !r.Stream {
-			a.longest = max(a.longest, r.Timeout)
-		}
-	}
-	return a
+	return allowance{"the gate " + gate.Name, longestRequest(gate)}
 }
 
 func (a allowance) longer(b allowance) allowance {

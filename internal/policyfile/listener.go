@@ -1,13 +1,10 @@
-package policy
+package policyfile
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
-	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
@@ -15,10 +12,8 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/constantwork"
-	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/route"
-	"github.com/seawall-go/seawall/outbound"
 )
 
 // A Listener is one entry of the proxy list: an address, and the service behind it.
@@ -59,15 +54,11 @@ type Listener struct {
 	MaxHeaderBytes int
 	// MaxConnections is how many clients may be connected; more wait. Zero means 20,000.
 	MaxConnections int
-
-	_ [0]func()
 }
 
 // A KeyPair names the PEM files of a certificate and its private key.
 type KeyPair struct {
 	Cert, Key string
-
-	_ [0]func()
 }
 
 // UpstreamTLS holds the settings of connections to https upstreams.
@@ -78,8 +69,6 @@ type UpstreamTLS struct {
 	ServerName string
 	// Cert and Key name the PEM files that the proxy identifies itself with, if any.
 	Cert, Key string
-
-	_ [0]func()
 }
 
 // Health holds the settings of health checks. Zero times and counts are as in
@@ -89,36 +78,12 @@ type Health struct {
 	Path               string `file:",short"`
 	Period, Timeout    time.Duration
 	DownAfter, UpAfter int
-
-	_ [0]func()
 }
 
 // DNS says how the names of upstreams are refreshed. Zero times are as in
 // [constantwork.ResolverConfig].
 type DNS struct {
 	Period, Timeout, MaxAge time.Duration
-
-	_ [0]func()
-}
-
-// A Fallback answers the requests of one route while they fail: with the last good
-// response if there is one, and otherwise with the fixed one if there is one.
-type Fallback struct {
-	// Match is a pattern of [net/http.ServeMux].
-	Match string
-	// LastGood is how long a response may serve after it came. Zero means that none is kept.
-	LastGood time.Duration
-	// IgnoreHeaders names request headers that say nothing of who asks, such as a
-	// load balancer's trace. Requests that differ only in those share a last good response.
-	IgnoreHeaders []string
-
-	// Status, Headers and Body are the fixed response. A zero Status means 200 if
-	// there is a Body, and otherwise no fixed response.
-	Status  int
-	Headers map[string]string
-	Body    string
-
-	_ [0]func()
 }
 
 const mostUpstreams = 1000
@@ -239,97 +204,4 @@ func (h *Health) resolve() error {
 		p.Add("Path", "%q is not a path; write one such as /healthz", h.Path)
 	}
 	return p.Err()
-}
-
-func (f *Fallback) resolve(table *route.Table) error {
-	var p check.Problems
-	if f.Match == "" {
-		p.Add("Match", "it is missing; write a pattern such as GET /products/")
-	} else if err := table.Add(f.Match); err != nil {
-		p.Add("Match", "%v", err)
-	}
-	if f.Status == 0 && f.Body != "" {
-		f.Status = http.StatusOK
-	}
-	switch {
-	case f.Status == 0 && f.LastGood == 0:
-		p.Add("Status", "this fallback has nothing to answer with; give last_good, or a status or body")
-	case f.Status != 0 && (f.Status < 200 || f.Status > 599):
-		p.Add("Status", "%d is not a status; give one from 200 to 599", f.Status)
-	case f.Body != "" && (f.Status == http.StatusNoContent || f.Status == http.StatusNotModified):
-		p.Add("Body", "a response with status %d has no body; leave it out", f.Status)
-	}
-	f.LastGood = p.Duration("LastGood", f.LastGood, 0)
-	f.IgnoreHeaders, f.Headers = slices.Clone(f.IgnoreHeaders), maps.Clone(f.Headers)
-	for _, name := range slices.Sorted(maps.Keys(f.Headers)) {
-		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || r == ':' }) {
-			p.Add("Headers", "%q is not the name of a header; write one such as Content-Type", name)
-		}
-	}
-	return p.Err()
-}
-
-// patient returns guard with the limits that it leaves unset raised to what the
-// gates before it allow, since nothing is known of the service behind a listener.
-// The gates are resolved, and guard is not.
-func patient(guard outbound.Config, gates ...inbound.Config) outbound.Config {
-	var attempt, silence time.Duration
-	for _, gate := range gates {
-		attempt, silence = max(attempt, gate.Timeout), max(silence, gate.ReadTimeout)
-		for _, r := range gate.Routes {
-			if silence = max(silence, r.Timeout); !r.Stream {
-				attempt = max(attempt, r.Timeout)
-			}
-		}
-	}
-	t := &guard.Timeout
-	if t.Total > 0 {
-		attempt = min(attempt, t.Total)
-	}
-	t.Attempt = cmp.Or(t.Attempt, attempt)
-	t.Read = cmp.Or(t.Read, max(silence, t.Attempt))
-	return guard
-}
-
-// Admin holds the settings of the proxy's admin listener.
-type Admin struct {
-	// Listen is HOST:PORT. A bare port, or :PORT, is on loopback. Empty means no admin listener.
-	Listen string `file:",short"`
-	// Token is the bearer token that all but the two probes then need, such as
-	// ${ADMIN_TOKEN}. It may be empty only on loopback.
-	Token Secret
-
-	_ [0]func()
-}
-
-// Resolve returns a copy of a with its defaults filled in, and an error that
-// lists every wrong field.
-func (a Admin) Resolve() (Admin, error) {
-	var p check.Problems
-	a.Listen = resolveAddress(&p, a.Listen)
-	host, _, err := net.SplitHostPort(a.Listen)
-	if addr, _ := netip.ParseAddr(host); err == nil && len(p) == 0 && a.Token == "" && !addr.IsLoopback() && host != "localhost" {
-		p.Add("Listen", "others can reach %s; give a token, or listen on 127.0.0.1", a.Listen)
-	}
-	return a, p.Err()
-}
-
-// Shutdown says how the proxy stops.
-type Shutdown struct {
-	// Delay is how long it serves on after it fails readiness, so that load
-	// balancers can notice. Zero means not at all.
-	Delay time.Duration
-	// Drain is how long the requests under way then have. Zero means 25s.
-	Drain time.Duration
-
-	_ [0]func()
-}
-
-// Resolve returns a copy of s with its defaults filled in, and an error that
-// lists every wrong field.
-func (s Shutdown) Resolve() (Shutdown, error) {
-	var p check.Problems
-	s.Delay = p.Duration("Delay", s.Delay, 0)
-	s.Drain = p.Duration("Drain", s.Drain, 25*time.Second)
-	return s, p.Err()
 }
