@@ -145,7 +145,7 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 	}
 	if outcome != seawall.Ignored {
 		f.sample(t, took, outcome)
-		if f.phase != dipping {
+		if f.phase == open || f.phase == holding {
 			f.remember(took)
 		}
 	}
@@ -155,6 +155,9 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 			f.baseline.learn(now, t, took, &f.meter)
 		}
 	case measuring:
+		if outcome != seawall.Success && took > 0.9*f.latency {
+			f.round.wasted++
+		}
 		if f.round.left--; now > f.round.began && f.roundIsOver(now) {
 			f.judge(now, f.round.read(now, &f.meter))
 		}
@@ -167,13 +170,13 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 func (f *finder) roundIsOver(now env.Instant) bool {
 	r := &f.round
 	switch {
-	case r.left <= 0:
-		return true
 	case f.phase == dipping:
 		forgone := float64(f.full*float64(now-r.began)) - float64(r.answers)
-		return r.answers >= max(few, f.limit) && forgone > float64(max(48, 4*f.limit))
+		return r.left <= 0 || r.answers >= max(few, f.limit) && forgone > float64(max(48, 4*f.limit))
+	case r.left <= 0:
+		return float64(now-r.began) >= f.slow() // Any shorter, and it may see only the quick work.
 	}
-	return f.rest == 0 && r.answers >= max(few, f.limit/3) && f.latency > roomy*f.unloaded && f.strained(now)
+	return f.phase == watching && r.answers >= max(few, f.limit/3) && f.latency > roomy*f.unloaded && f.strained(now)
 }
 
 // strained reports whether more are kept out than chance explains.
@@ -182,7 +185,8 @@ func (f *finder) strained(now env.Instant) bool {
 	if f.phase == watching {
 		excess, usual = excess+float64(f.active)-f.watched, f.watched
 	}
-	return now >= f.graced && excess > max(usual, chanceBacklog)
+	// Where a few slow requests can fill the slots, many quick ones pile up behind them.
+	return now >= f.graced && excess > max(usual, chanceBacklog*max(f.unevenness()/4, 1))
 }
 
 // judge sets the limit for the next round.
@@ -193,14 +197,18 @@ func (f *finder) judge(now env.Instant, r reading) {
 	}
 	slowdown := r.latency / f.unloaded
 	switch {
-	case f.phase == watching && slowdown < roomy && r.throughput > 0:
+	case r.futile && r.active > 0.75*float64(f.limit):
+		f.dip(now, r.active, 0)
+	case r.throughput == 0: // Quick errors say nothing about the limit.
+		f.set(now, float64(f.limit), roughRound, 1)
+	case f.phase == watching && slowdown < roomy:
 		f.phase = open
 	case f.phase == watching && !f.strained(now):
 		if f.waiting > 0 {
 			f.needed = now
 		}
 		f.set(now, float64(max(f.limit, f.active+min(f.waiting, f.limit/3))), roughRound, 1)
-	case f.phase == watching || r.throughput == 0:
+	case f.phase == watching:
 		f.dip(now, r.active, r.throughput)
 	case f.phase == dipping:
 		f.judgeDip(now, r)
@@ -222,8 +230,10 @@ func (f *finder) judgeDip(now env.Instant, r reading) {
 	switch {
 	case min(r.latency, was) > agreeing*max(r.latency, was):
 		f.unloaded = (was + r.latency) / 2
-		if r.throughput < 0.8*f.full { // It was under the knee, so that is the true figure.
-			f.rest = min(max(4*rest, shortestRest), longestRest)
+		if r.throughput < 0.8*f.full || f.limit == 1 { // Nothing queued, so that is the true figure.
+			if f.rest = min(max(4*rest, shortestRest), longestRest); rest == 0 {
+				f.forget() // what the queue added before the limit was found
+			}
 		}
 	case r.throughput > held*f.full && f.limit > 2:
 		f.unloaded = min(was, r.latency)
@@ -233,7 +243,7 @@ func (f *finder) judgeDip(now env.Instant, r reading) {
 		f.unloaded = r.latency
 	}
 	f.limit, f.graced = 2, now.Add(duration(f.grace))
-	f.hold(now, max(r.throughput, f.full), roughRound, 2)
+	f.hold(now, min(max(r.throughput, f.full), 4*r.throughput), roughRound, 2)
 }
 
 // dip cuts the limit. Near the knee it aims at half of that, and measures with more care.

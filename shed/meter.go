@@ -26,6 +26,7 @@ type meter struct {
 	cost         float64
 	median       float64 // of latency; it moves slowly
 	mean, square float64 // of latency and its square, over many samples
+	remembered   int64
 
 	// unloaded is the latency without queueing, or zero until it is known. The finder sets it.
 	unloaded float64
@@ -86,10 +87,11 @@ func (m *meter) end(now env.Instant, t ticket) {
 // that neither quick errors nor timeouts pass for a service that keeps up.
 func (m *meter) sample(t ticket, took float64, outcome seawall.Outcome) {
 	m.samples++
-	blend(&m.latency, took, min(m.samples, few))
+	recent := int64(max(few, m.active/16)) // With many in flight, more samples are as fresh.
+	blend(&m.latency, took, min(m.samples, recent))
 	if outcome == seawall.Success {
 		m.answers++
-		blend(&m.cost, m.spent, min(m.answers, few))
+		blend(&m.cost, m.spent, min(m.answers, recent))
 		m.spent = 0
 	}
 	switch {
@@ -109,17 +111,21 @@ func (m *meter) sample(t ticket, took float64, outcome seawall.Outcome) {
 
 // remember adds a sample to the long memory.
 func (m *meter) remember(took float64) {
-	blend(&m.mean, took, min(m.samples, many))
-	blend(&m.square, float64(took*took), min(m.samples, many))
+	m.remembered = min(m.remembered+1, many)
+	blend(&m.mean, took, m.remembered)
+	blend(&m.square, float64(took*took), m.remembered)
 }
+
+// forget starts the long memory afresh from the last few samples.
+func (m *meter) forget() { m.mean, m.square, m.remembered = m.latency, m.latency*m.latency, few }
 
 // slow returns the latency of the request that holds a slot at a random moment.
 // Where quick and slow work share the slots, it is that of the slow work, and so
 // says how long a healthy service may be full.
-func (m *meter) slow() float64 { return m.square / max(m.mean, 1) }
+func (m *meter) slow() float64 { return max(m.square/max(m.mean, 1), m.latency) }
 
 // unevenness returns 1 for work that always takes the same time, and more the more it varies.
-func (m *meter) unevenness() float64 { return max(m.slow()/max(m.mean, 1), 1) }
+func (m *meter) unevenness() float64 { return max(m.square/max(m.mean*m.mean, 1), 1) }
 
 // blend moves an average of n samples towards a new one.
 func blend(average *float64, sample float64, n int64) { *average += (sample - *average) / float64(n) }

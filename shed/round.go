@@ -10,6 +10,7 @@ type round struct {
 	left    int // requests that must still end
 
 	answers int
+	wasted  int     // requests that took their full time and did not succeed
 	spent   float64 // by active requests, up to the last answer
 	// The answers to requests that began in the round, and the sum of their latencies.
 	fresh int
@@ -21,6 +22,8 @@ type reading struct {
 	active     float64 // on average
 	throughput float64 // answers a nanosecond
 	latency    float64
+	// futile means that nearly all the work was wasted, as when callers give up.
+	futile bool
 }
 
 func (r *round) start(now env.Instant, m *meter) {
@@ -40,10 +43,11 @@ func (r *round) answer(t ticket, took float64, m *meter) {
 func (r *round) read(now env.Instant, m *meter) reading {
 	spent, span := r.spent+m.spent, float64(now-r.began)
 	return reading{
+		futile:     r.wasted > 4*r.answers,
 		active:     spent / span,
 		throughput: float64(r.answers) / span,
 		// Each way of measuring can only miss slow requests: Little's law those that
 		// were overtaken, and the plain mean those that outlast the round.
-		latency: max(spent/float64(max(r.answers, 1)), r.took/float64(max(r.fresh, 1)), 1),
+		latency: max(spent/float64(max(r.answers+r.wasted, 1)), r.took/float64(max(r.fresh, 1)), 1),
 	}
 }

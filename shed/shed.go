@@ -135,13 +135,14 @@ func (s *Shedder) decide(ctx context.Context, r *Request, mayWait bool, v *verdi
 	if admitted {
 		v.ticket = s.take(now)
 	} else if mayWait {
-		if v.ticket, admitted, v.err = s.wait(ctx, r, now); v.err != nil {
-			return
-		}
+		v.ticket, admitted, v.err = s.wait(ctx, r, now)
 		now = s.env.Recent()
 	}
 	if !admitted {
-		s.finder.refuse(now)
+		s.finder.refuse(now) // A caller who gave up was kept out as well.
+		if v.err != nil {
+			return
+		}
 		v.err = &seawall.Rejection{Reason: seawall.ErrOverloaded, RetryAfter: max(duration(s.finder.median), time.Second)}
 	}
 	v.changed, v.yield = s.note(now, !admitted), !s.config.Off && s.finder.mean > trivial

@@ -1,0 +1,191 @@
+package scoreboard
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/env/virtual"
+	"github.com/seawall-go/seawall/shed"
+)
+
+// A Request is one arrival. Its work is drawn beforehand, so that every gate
+// meets the same.
+type Request struct {
+	At       env.Instant
+	Priority seawall.Priority
+	Client   uint8 // most cases have only client 0
+
+	apart bool // it waits on something of its own, and takes no slot
+	work  time.Duration
+}
+
+// A Fate is what became of a request.
+type Fate struct {
+	// Began and Ended bound its time in the handler. Ended is zero if it was refused.
+	Began, Ended env.Instant
+}
+
+// A Trial is a service and the load on it. The load is open loop.
+type Trial struct {
+	Service
+	Requests []Request
+
+	// Answers count from one instant to another, if they took no longer than allowed.
+	from, to env.Instant
+	allowed  time.Duration
+
+	outage    outage
+	sideSlots int // of the dependency of the requests that are apart; zero is endless
+	random    *rand.Rand
+	// impatient callers leave when their time is up, unannounced. Their handlers
+	// return, but the service still does the work, as it does behind a proxy.
+	impatient bool
+}
+
+func newTrial(s Service) *Trial {
+	return &Trial{Service: s, allowed: 20 * s.Work, random: rand.New(rand.NewPCG(s.Seed, 2))}
+}
+
+// send adds Poisson arrivals, at a multiple of the capacity, for a time after
+// those added so far. Each is passed to edit, unless that is nil.
+func (t *Trial) send(load float64, length time.Duration, edit func(*Request)) {
+	gap := time.Duration(float64(time.Second) / (load * t.Capacity()))
+	at := t.to
+	t.to = t.to.Add(length)
+	t.Requests = slices.Grow(t.Requests, int(length/gap))
+	for at = at.Add(Exponential.draw(t.random, gap)); at < t.to; at = at.Add(Exponential.draw(t.random, gap)) {
+		t.Requests = append(t.Requests, Request{At: at, work: t.Shape.draw(t.random, t.Work)})
+		if edit != nil {
+			edit(&t.Requests[len(t.Requests)-1])
+		}
+	}
+}
+
+func (t *Trial) sort() {
+	slices.SortStableFunc(t.Requests, func(a, b Request) int { return cmp.Compare(a.At, b.At) })
+}
+
+// A Door is a gate as the scoreboard sees it. It calls work, or refuses by not calling it.
+type Door func(ctx context.Context, r *Request, work func() error)
+
+// Run puts the door that open returns before the service, in virtual time.
+func (t *Trial) Run(open func(*env.Env) Door) []Fate {
+	world := virtual.New(t.Seed)
+	defer world.Close()
+	var fates []Fate
+	world.Go(func() { fates = t.Play(world.Env(), open(world.Env())) })
+	world.Run(env.Never)
+	return fates
+}
+
+// Play sends the requests on the clock of e, which must stand at zero, and returns
+// after the last. The fates are complete once every request has ended.
+func (t *Trial) Play(e *env.Env, door Door) []Fate {
+	fates := make([]Fate, len(t.Requests))
+	var mu sync.Mutex
+	pool := newPool(t)
+	contexts := make(map[seawall.Priority]context.Context)
+	for p := seawall.Low; p <= seawall.Critical; p++ {
+		contexts[p] = seawall.WithPriority(context.Background(), p)
+	}
+	for i := range t.Requests {
+		r, fate := &t.Requests[i], &fates[i]
+		_ = e.Wait(context.Background(), nil, r.At) // It cannot be cancelled.
+		e.Go(func() {
+			caller := contexts[r.Priority]
+			if t.impatient {
+				c := e.WithDeadline(caller, env.Never)
+				defer c.Cancel()
+				c.Move(r.At, func(deadline, _ env.Instant) (_, _ env.Instant) { return deadline, r.At.Add(t.allowed) })
+				caller = c
+			}
+			door(caller, r, func() error {
+				mu.Lock()
+				fate.Began = e.Now()
+				fate.Ended = pool.serve(fate.Began, r)
+				mu.Unlock()
+				if e.Wait(caller, nil, fate.Ended) != nil {
+					return context.Canceled
+				}
+				return nil
+			})
+		})
+	}
+	return fates
+}
+
+// Gate returns the door of a gate on e.
+func Gate(e *env.Env, config inbound.Config) (Door, *inbound.Gate) {
+	env.Attach(&config, e)
+	gate, err := inbound.New(config)
+	if err != nil {
+		panic(err) // The configs are the scoreboard's own.
+	}
+	return func(ctx context.Context, r *Request, work func() error) {
+		_ = gate.Do(ctx, strconv.Itoa(int(r.Client)), func(context.Context) error { return work() }) // The fate records what happened.
+	}, gate
+}
+
+// Default returns the fates behind a gate with no settings.
+func (t *Trial) Default() []Fate { return t.behind(inbound.Config{}) }
+
+// HandSet returns the fates behind a gate whose limit is set to the service's slots.
+func (t *Trial) HandSet() []Fate { return t.behind(inbound.Config{Shed: shed.Config{Limit: t.Slots}}) }
+
+func (t *Trial) behind(config inbound.Config) []Fate {
+	return t.Run(func(e *env.Env) Door {
+		door, _ := Gate(e, config)
+		return door
+	})
+}
+
+// Unprotected returns the fates with no gate.
+func (t *Trial) Unprotected() []Fate {
+	fates, pool := make([]Fate, len(t.Requests)), newPool(t)
+	for i := range t.Requests {
+		r := &t.Requests[i]
+		fates[i] = Fate{r.At, pool.serve(r.At, r)}
+	}
+	return fates
+}
+
+// Perfect returns the fates behind a limit that always equals the slots that work.
+// No slot idles while a request waits that could still be in time. The oldest goes
+// first until it has used a quarter of its time, and then the newest.
+func (t *Trial) Perfect() []Fate {
+	fates, pool := make([]Fate, len(t.Requests)), newPool(t)
+	var waiting []int
+	for next, now := 0, env.Instant(0); next < len(t.Requests) || len(waiting) > 0; {
+		now = max(now, pool.free[0])
+		for ; next < len(t.Requests) && (t.Requests[next].At <= now || len(waiting) == 0); next++ {
+			now = max(now, t.Requests[next].At)
+			if r := &t.Requests[next]; r.apart { // A gate that knows the service lets it by.
+				fates[next] = Fate{r.At, pool.serve(r.At, r)}
+			} else {
+				waiting = append(waiting, next)
+			}
+		}
+		if len(waiting) == 0 {
+			break
+		}
+		for now.Sub(t.Requests[waiting[0]].At) > t.allowed-t.Work && len(waiting) > 1 {
+			waiting = waiting[1:]
+		}
+		i := waiting[0]
+		if now.Sub(t.Requests[i].At) < t.allowed/4 {
+			waiting = waiting[1:]
+		} else {
+			i, waiting = waiting[len(waiting)-1], waiting[:len(waiting)-1]
+		}
+		fates[i] = Fate{now, pool.serve(now, &t.Requests[i])}
+	}
+	return fates
+}
