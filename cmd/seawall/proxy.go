@@ -6,8 +6,10 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"os/signal"
 	"runtime"
 	"strings"
+	"syscall"
 
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/check"
@@ -15,6 +17,12 @@ import (
 	"github.com/seawall-go/seawall/internal/proxy"
 	"github.com/seawall-go/seawall/outbound"
 )
+
+// heapFloor is a block that the proxy allocates and never touches. The collector runs
+// whenever the heap doubles, and a proxy's is so small that this would be dozens of
+// times a second. Go has no setting for a least heap, and a higher GOGC would also
+// multiply a large one. An operator who sets GOGC gets no floor.
+const heapFloor = 12 << 20
 
 type proxyCommand struct {
 	Listen string   `placeholder:"ADDR" help:"Address to listen on (default 8080). A bare port is on loopback."`
@@ -33,10 +41,14 @@ func (c *proxyCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The collector runs whenever the heap doubles, and a proxy's is so small that
-	// this would be dozens of times a second. These bytes are never touched, and
-	// unlike a higher GOGC they add no more to a large heap than to a small one.
-	defer runtime.KeepAlive(make([]byte, 12<<20))
+	// Go ends a program whose log has lost its reader.
+	signal.Ignore(syscall.SIGPIPE)
+	if c.Policy != "" { // Other proxies reload on this signal, so scripts send it after an edit.
+		signal.Ignore(syscall.SIGHUP)
+	}
+	if os.Getenv("GOGC") == "" {
+		defer runtime.KeepAlive(make([]byte, heapFloor))
+	}
 	return p.Run(ctx)
 }
 

@@ -6,7 +6,9 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -42,5 +44,26 @@ func TestProxyServesOnLoopbackUntilItIsTerminated(t *testing.T) {
 	rest, _ := io.ReadAll(log)
 	if err := proxy.Wait(); err != nil || !strings.Contains(string(rest), "stopping") {
 		t.Errorf("it ended with %v after %s", err, rest)
+	}
+}
+
+func TestProxyOutlivesAHangupAndTheReaderOfItsLog(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "seawall.yaml")
+	if err := os.WriteFile(file, []byte("proxy: {listen: 0, to: 'http://127.0.0.1:9000'}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	proxy := exec.CommandContext(t.Context(), "seawall", "proxy", "--policy", file)
+	log, _ := proxy.StderrPipe()
+	if err := proxy.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if line, err := bufio.NewReader(log).ReadString('\n'); err != nil {
+		t.Fatal(line, err)
+	}
+	log.Close()
+	_ = proxy.Process.Signal(syscall.SIGHUP)
+	_ = proxy.Process.Signal(syscall.SIGTERM) // It logs that it is stopping.
+	if err := proxy.Wait(); err != nil {
+		t.Error(err)
 	}
 }

@@ -90,15 +90,19 @@ func (p *pool) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	var body *download
+	if resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols {
+		body = &download{ReadCloser: resp.Body, exchange: x, flushed: resp.ContentLength < 0}
+		resp.Body = body
+	}
 	switch refused := strings.EqualFold(resp.Header.Get("Seawall-Retry"), "safe"); {
 	case refused: // It is busy, and setting it aside would only burden the rest.
-	case resp.StatusCode < 500 || resp.StatusCode == http.StatusNotImplemented:
+	case resp.StatusCode >= 500 && resp.StatusCode != http.StatusNotImplemented:
+		u.strike(errorStrikes, errors.New("the response was "+resp.Status), r.canSpareOne())
+	case body == nil || isEventStream(resp.Header): // There is no end to wait for.
 		u.answered()
 	default:
-		u.strike(errorStrikes, errors.New("the response was "+resp.Status), r.canSpareOne())
-	}
-	if resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols {
-		resp.Body = &download{ReadCloser: resp.Body, exchange: x, flushed: resp.ContentLength < 0}
+		body.vouchesFor = u
 	}
 	return resp, nil
 }

@@ -224,6 +224,33 @@ func TestAnUpstreamThatAnswersOnlyErrorsIsSetAsideAndComesBack(t *testing.T) {
 	await(t, "its return", func() bool { return r.get("/").body == "first" })
 }
 
+func breaksOff(w http.ResponseWriter, r *http.Request) {
+	fmt.Fprint(w, "half")
+	w.(http.Flusher).Flush()
+	crashes(w, r)
+}
+
+func TestAnUpstreamWhoseBodiesBreakIsSetAsideAndComesBack(t *testing.T) {
+	t.Parallel()
+	var mended atomic.Bool
+	r := start(t, twoUpstreams, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if !mended.Load() {
+			breaksOff(w, r)
+		}
+		fmt.Fprint(w, "first")
+	}).URL, serve(t, says("second")).URL)
+	for broken := 0; broken < 3; {
+		if r.get("/").err != nil {
+			broken++
+		}
+	}
+	if !r.upstream(0).aside.Load() {
+		t.Error("three broken bodies did not set it aside")
+	}
+	mended.Store(true)
+	await(t, "its return", func() bool { return r.get("/").body == "first" && !r.upstream(0).aside.Load() })
+}
+
 func TestABrokenRouteClosesNeitherTheBreakerNorThePool(t *testing.T) {
 	t.Parallel()
 	var seen atomic.Int64

@@ -46,7 +46,7 @@ func TestTheLastGoodResponseAnswersAFailureAndNothingElse(t *testing.T) {
 	r.kept()
 	for _, failure := range []int64{500, 502, 503, 504} {
 		status.Store(failure)
-		h := r.get("/a?Etag=1&Age=7", "Cf-Ray: 2", "User-Agent: two").want(t, 200, "goods").header
+		h := r.get("/a?Etag=1&Age=7", "Cf-Ray: 2", "User-Agent: two", "Sec-Fetch-Mode: cors", "If-None-Match: 0").want(t, 200, "goods").header
 		if age, _ := strconv.Atoi(h.Get("Age")); age < 7 || h.Get("Etag") != "1" || h.Get("Seawall-Fallback") != "last_good" || h["X-Failure"] != nil {
 			t.Error(h)
 		}
@@ -69,6 +69,11 @@ func TestALastGoodResponseIsNeverOneUsersForAnother(t *testing.T) {
 		{"/", "Via: nobody", "Cookie: bob"},
 		{"/", "Cookie: ann", "Cookie: ann"},
 		{"/", "X-Api-Key: ann", "X-Api-Key: bob"},
+		{"/", "X-Request-Identity: ann", "X-Request-Identity: bob"},
+		{"/", "Forwarded-User: ann", "Forwarded-User: bob"},
+		{"/", "Connection-Token: ann", "Connection-Token: bob"},
+		{"/", "If-Account: ann", "If-Account: bob"},
+		{"/", "Forwarded: host=ann.test", "Forwarded: host=bob.test"},
 		{"/", "X-Forwarded-User: ann", "Via: nobody"},
 		{"/", "Accept-Encoding: br", "Via: nobody"},
 		{"/", "Cache-Control: no-store", "Via: nobody"},

@@ -26,21 +26,24 @@ func shareable(r *http.Request) bool {
 	return r.Method == http.MethodGet && r.ContentLength == 0 && !forbidden
 }
 
-// impersonal lists the beginnings of the names of request headers that say nothing
-// of who is signed in.
-var impersonal = []string{
-	"user-agent", "referer", "connection", "keep-alive", "cache-control", "pragma", "priority", "dnt", "via",
-	"if-", "sec-fetch-", "sec-ch-", "upgrade-insecure-requests", "seawall-",
-	"forwarded", "x-forwarded-for", "x-forwarded-port", "x-real-ip",
-	"traceparent", "tracestate", "x-b3-", "x-request-id", "x-correlation-id", "x-amzn-trace-id", "x-cloud-trace-context",
+// impersonal reports whether a request header, by its canonical name, says nothing
+// of who is signed in or which site is meant.
+func impersonal(name string) bool {
+	switch name {
+	case "User-Agent", "Referer", "Connection", "Keep-Alive", "Cache-Control", "Pragma", "Priority", "Dnt", "Via",
+		"If-None-Match", "If-Modified-Since", "Upgrade-Insecure-Requests", "X-Forwarded-For", "X-Real-Ip",
+		"Traceparent", "Tracestate", "X-Request-Id", "X-Correlation-Id", "X-Amzn-Trace-Id", "X-Cloud-Trace-Context":
+		return true
+	}
+	families := []string{"Sec-Fetch-", "Sec-Ch-", "Seawall-", "X-B3-"}
+	return slices.ContainsFunc(families, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // keyOf covers the URL and every header that is not known to be impersonal, since
 // any other, such as X-Api-Key, may name a user.
 func keyOf(r *http.Request, ignored []string) fingerprint {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(r.Header)), func(name string) bool {
-		return slices.ContainsFunc(impersonal, func(prefix string) bool { return hasPrefix(name, prefix) }) ||
-			slices.ContainsFunc(ignored, func(other string) bool { return strings.EqualFold(name, other) })
+		return impersonal(name) || slices.ContainsFunc(ignored, func(other string) bool { return strings.EqualFold(name, other) })
 	})
 	return fingerprintOf(r, names)
 }
@@ -91,7 +94,7 @@ func keep(r *http.Request, h http.Header, life time.Duration) *keptResponse {
 			return nil
 		}
 	}
-	if h["Set-Cookie"] != nil || h["Trailer"] != nil || hasPrefix(h.Get("Content-Type"), "text/event-stream") ||
+	if h["Set-Cookie"] != nil || h["Trailer"] != nil || isEventStream(h) ||
 		slices.Contains(vary, "*") || slices.ContainsFunc(vary, namesClient) {
 		return nil
 	}

@@ -74,6 +74,8 @@ func (p *pool) update(c policyfile.Listener, guard outbound.Config, trust *tls.C
 	if next.failsOver && len(c.To) > 1 { // The dial gives up first, so that the attempt can go elsewhere.
 		next.dialLimit = min(guard.Timeout.Connect/5*4, guard.Timeout.Attempt/2)
 	}
+	// An edit of something else must not cost every connection a new handshake.
+	retrust := old.trust == nil || c.UpstreamTLS != old.config.UpstreamTLS || !trust.RootCAs.Equal(old.trust.RootCAs)
 	for _, name := range c.To {
 		u := old.byName[name]
 		if u == nil {
@@ -82,7 +84,7 @@ func (p *pool) update(c policyfile.Listener, guard outbound.Config, trust *tls.C
 				u.url.Scheme = "http"
 			}
 		}
-		if u.links.Load() == nil || u.url.Scheme == "https" {
+		if u.links.Load() == nil || retrust && u.url.Scheme == "https" {
 			u.relink(p.dial, trust)
 		}
 		next.upstreams, next.byName[name] = append(next.upstreams, u), u

@@ -55,6 +55,7 @@ func listen(c policyfile.Listener, logger *slog.Logger) (*server, error) {
 		Protocols:         new(http.Protocols),
 		HTTP2:             &http.HTTP2Config{WriteByteTimeout: c.IdleTimeout},
 		BaseContext:       func(net.Listener) context.Context { return base },
+		ConnContext:       withSocket,
 		ConnState:         s.socket.follow,
 		ErrorLog:          log.New(&complaints{logger: s.logger}, "", 0),
 	}
@@ -82,8 +83,10 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer s.requests.Add(-1)
 	if r.Method == http.MethodConnect {
 		http.Error(w, "this proxy opens no tunnels with CONNECT", http.StatusNotImplemented)
+	} else if h := *s.handler.Load(); r.ProtoAtLeast(1, 1) {
+		h.ServeHTTP(w, r)
 	} else {
-		(*s.handler.Load()).ServeHTTP(w, r)
+		serveUnframed(h, w, r)
 	}
 	// What net/http does from here on has no time limit of its own.
 	if r.ProtoMajor == 1 {

@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -94,4 +95,51 @@ func TestARenewedCertificateIsPickedUpAndABrokenOneIsNot(t *testing.T) {
 	if n := strings.Count(r.log.String(), "connection failed"); n > 3 {
 		t.Errorf("failed handshakes took %d lines", n)
 	}
+}
+
+func TestAnHTTP10ClientCanTellABrokenBodyFromAWholeOne(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "pair.pem")
+	pool := issue(t, file)
+	upstream := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if fmt.Fprint(w, strings.Repeat(".", 1<<20)); r.URL.Path == "/broken" {
+			breaksOff(w, r)
+		}
+	}).URL
+	for _, settings := range []string{"", fmt.Sprintf("tls: {cert: %q, key: %[1]q}", file)} {
+		r := start(t, "proxy: [{listen: 0, to: %q, %s}]", upstream, settings)
+		for _, path := range []string{"/whole", "/broken"} {
+			conn := r.dial("")
+			if settings != "" {
+				conn = tls.Client(conn, &tls.Config{RootCAs: pool, ServerName: "127.0.0.1"})
+			}
+			fmt.Fprintf(conn, "GET %s HTTP/1.0\r\n\r\n", path)
+			if n, err := io.Copy(io.Discard, conn); (err == nil) != (path == "/whole") || err == nil && n < 1<<20 {
+				t.Errorf("with %q, %s ended after %d bytes with %v", settings, path, n, err)
+			}
+		}
+	}
+}
+
+func TestAReloadKeepsTLSConnectionsUnlessTheirAuthorityChanges(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "pair.pem")
+	issue(t, file)
+	pair, _ := tls.LoadX509KeyPair(file, file)
+	upstream := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RemoteAddr) }))
+	upstream.EnableHTTP2, upstream.TLS = true, &tls.Config{Certificates: []tls.Certificate{pair}}
+	upstream.StartTLS()
+	defer upstream.Close()
+	const text = "proxy: [{listen: 0, to: %q, upstream_tls: {ca: %q}, replay_bytes: %d}]"
+	r := start(t, text, upstream.URL, file, 1)
+	reload := func(n int) {
+		r.write(text, upstream.URL, file, n)
+		await(t, "the reload", func() bool { return r.listeners[0].pool.roster.Load().config.ReplayBytes == n })
+	}
+	connection := r.get("/").want(t, 200, "").body
+	reload(2)
+	r.get("/").want(t, 200, connection)
+	issue(t, file)
+	reload(3)
+	r.get("/").want(t, 502, "failed")
 }

@@ -58,7 +58,7 @@ func (u *upstream) strike(strikes int32, cause error, mayRest bool) {
 	}
 }
 
-// answered records a response that was no failure.
+// answered records a whole response that was no failure.
 func (u *upstream) answered() {
 	if u.strikes.Load() == 0 {
 		return

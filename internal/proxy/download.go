@@ -1,0 +1,62 @@
+package proxy
+
+import (
+	"io"
+	"net/http"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+// A download is a response's body. The time between its reads is the client's.
+type download struct {
+	io.ReadCloser
+	exchange   *exchange
+	flushed    bool      // each read goes straight to the client
+	vouchesFor *upstream // if it ends whole; nil for an error response
+	read       int
+	waiting    bool
+}
+
+func (d *download) Read(p []byte) (int, error) {
+	x := d.exchange
+	d.stopWaiting()
+	n, err := d.ReadCloser.Read(p)
+	if err != nil && err != io.EOF {
+		v := &verdict.Verdict{Err: err, Outcome: seawall.Failure}
+		if x.upload != nil && !x.upload.ended.Load() { // The client's side may be what broke.
+			v.Outcome = seawall.Ignored
+		} else {
+			x.site.pool.blame(x, v)
+		}
+		if v.Outcome == seawall.Ignored {
+			err = v
+		}
+		return n, err
+	}
+	if err == io.EOF && d.vouchesFor != nil {
+		d.vouchesFor.answered()
+	}
+	const buffered = 2048 // by net/http, so that no client can stall it
+	if d.read = min(d.read+n, buffered+1); n > 0 && (d.flushed || d.read > buffered) {
+		d.waiting = true
+		x.pace.watch(x.attempt)
+		x.pace.wait()
+	}
+	return n, err
+}
+
+func (d *download) Close() error {
+	d.stopWaiting()
+	d.exchange.pace.pause()
+	return d.ReadCloser.Close()
+}
+
+func (d *download) stopWaiting() {
+	if d.waiting {
+		d.waiting = false
+		d.exchange.pace.resume()
+	}
+}
+
+func isEventStream(h http.Header) bool { return hasPrefix(h.Get("Content-Type"), "text/event-stream") }
