@@ -2,9 +2,9 @@ package policy
 
 import (
 	"errors"
-	"github.com/seawall-go/seawall/internal/check"
 	"io"
 
+	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/store"
 )

@@ -21,29 +21,31 @@ import (
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
 
-type files struct {
-	Policy   policyfile.File
-	Scenario scenario.File
-}
-
 func main() {
 	if len(os.Args) != 2 {
 		log.Fatal("usage: notes FILE")
 	}
-	all := map[string]document.Notes{}
-	document.Schema(reflect.TypeFor[files](), func(t reflect.Type) document.Notes {
-		if _, done := all[t.String()]; !done && strings.Contains(t.PkgPath(), "seawall") {
-			all[t.String()] = notesOf(t)
-		}
-		return all[t.String()]
-	})
-	data, err := json.MarshalIndent(all, "", "  ")
+	data, err := generate()
 	if err == nil {
-		err = os.WriteFile(os.Args[1], append(data, '\n'), 0o644)
+		err = os.WriteFile(os.Args[1], data, 0o644)
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
+}
+
+func generate() ([]byte, error) {
+	all := map[string]document.Notes{}
+	for _, file := range []reflect.Type{reflect.TypeFor[policyfile.File](), reflect.TypeFor[scenario.File]()} {
+		document.Schema(file, func(t reflect.Type) document.Notes {
+			if _, done := all[t.String()]; !done && strings.Contains(t.PkgPath(), "seawall") {
+				all[t.String()] = notesOf(t)
+			}
+			return all[t.String()]
+		})
+	}
+	data, err := json.MarshalIndent(all, "", "  ")
+	return append(data, '\n'), err
 }
 
 func notesOf(t reflect.Type) document.Notes {
