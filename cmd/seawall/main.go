@@ -17,6 +17,7 @@ type commands struct {
 	Proxy proxyCommand `cmd:"" help:"Protect any HTTP service."`
 	Check checkCommand `cmd:"" help:"Validate and lint a policy or scenario file."`
 	Sim   simCommand   `cmd:"" help:"Crash-test policies in a simulated outage."`
+	Drill drillCommand `cmd:"" help:"Search for the fault that a system does not recover from."`
 }
 
 // errVerdict is returned by a command that ran, and has printed a verdict of no.

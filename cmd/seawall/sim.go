@@ -8,10 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/seawall-go/seawall/internal/sim/builtin"
 	"github.com/seawall-go/seawall/internal/sim/result"
@@ -80,30 +76,9 @@ func readScenarios(name string) ([]*scenario.Scenario, error) {
 	return builtin.Read(name)
 }
 
-// runScenarios shows progress once a run has taken long enough for anyone to wonder.
 func runScenarios(ctx context.Context, scenarios []*scenario.Scenario, options suite.Options, caption func(done float64) string) (*result.Report, error) {
-	began, shown := time.Now(), 0
-	var bar *progressbar.ProgressBar
-	if term.IsTerminal(int(os.Stderr.Fd())) {
-		bar = progressbar.NewOptions(100, progressbar.OptionSetWriter(os.Stderr),
-			progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(false))
-		defer bar.Clear() //nolint:errcheck // Progress is a courtesy.
-	}
-	options.Progress = func(done float64) {
-		switch percent := int(100 * done); {
-		case time.Since(began) < 2*time.Second:
-		case bar != nil && percent > shown:
-			shown = percent
-			bar.Describe(caption(done))
-			_ = bar.Set(percent)
-		case percent/10 > shown/10:
-			shown = percent
-			fmt.Fprintf(os.Stderr, "%3d%%  %s\n", percent, caption(done))
-		}
-	}
-	report, err := suite.Run(ctx, scenarios, options)
-	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	return report, err
+	return withProgress(func(show func(float64, string)) (*result.Report, error) {
+		options.Progress = func(done float64) { show(done, caption(done)) }
+		return suite.Run(ctx, scenarios, options)
+	})
 }

@@ -105,7 +105,7 @@ func (p *page) causes(runs []result.Run) {
 	for _, run := range runs {
 		var causes []string
 		for _, c := range run.Causes[:min(len(run.Causes), 2)] {
-			causes = append(causes, fmt.Sprintf("%s (%s)", reason(c.Reason), thousands(c.Count)))
+			causes = append(causes, fmt.Sprintf("%s (%s)", Reason(c.Reason), thousands(c.Count)))
 		}
 		p.line("  %-*s  %s", width, run.Name, strings.Join(causes, ", "))
 	}

@@ -82,8 +82,8 @@ func recovery(run *result.Run) string {
 	return fmt.Sprintf("%.0fs", math.Ceil(*run.RecoverySeconds))
 }
 
-// reason says in words why requests failed.
-func reason(r result.Reason) string {
+// Reason says in words why requests failed.
+func Reason(r result.Reason) string {
 	words := map[string]string{
 		"open": "breaker open for", "full": "bulkhead full for", "overloaded": "shed by", "rate_limited": "rate limit of",
 		"queue_full": "queue full at", "error": "error at", "down": "no connection to", "backlog": "too many waiting for",

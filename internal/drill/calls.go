@@ -1,0 +1,125 @@
+package drill
+
+import (
+	"slices"
+
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+	"github.com/seawall-go/seawall/outbound"
+)
+
+// A link is one call of the system, with who makes it.
+type link struct {
+	scenario.Call
+	// from is a service, or the name of a load if isLoad.
+	from      string
+	isLoad    bool
+	processes int
+	// spare means that the caller can answer without it.
+	spare bool
+}
+
+func (sys *system) handler(c scenario.Call) scenario.Route {
+	t, _ := sys.Target(c) // The scenario has passed its Check.
+	return sys.Services[c.To].Handlers()[t.Handler]
+}
+
+// below returns the calls that c causes directly, with their fallbacks.
+func (sys *system) below(c scenario.Call) (links []link) {
+	replicas, _, _ := sys.Services[c.To].Size()
+	for _, next := range sys.handler(c).Calls {
+		links = append(links, link{Call: next, from: c.To, processes: replicas, spare: next.Optional || next.Fallback != nil})
+		if next.Fallback != nil {
+			links = append(links, link{Call: next.Fallback.Call(), from: c.To, processes: replicas, spare: true})
+		}
+	}
+	return links
+}
+
+// walk returns, once each, the links that a client's requests can take if they go
+// only where follow allows. An empty client means all.
+func (sys *system) walk(client string, follow func(link) bool) (links []link) {
+	seen := map[link]bool{}
+	for _, l := range sys.Load {
+		if client == "" || l.Label() == client {
+			links = append(links, link{Call: l.Call(), from: l.Label(), isLoad: true, processes: max(l.Instances, 1)})
+		}
+	}
+	for i := 0; i < len(links); i++ {
+		for _, next := range sys.below(links[i].Call) {
+			if !seen[next] && follow(next) {
+				seen[next], links = true, append(links, next)
+			}
+		}
+	}
+	return links
+}
+
+// links returns all that a client's requests can take. An empty client means all.
+func (sys *system) links(client string) []link {
+	return sys.walk(client, func(link) bool { return true })
+}
+
+// needs reports whether a client's requests cannot be answered without a service.
+func (sys *system) needs(client, service string) bool {
+	return slices.ContainsFunc(sys.walk(client, func(l link) bool { return !l.spare }), func(l link) bool {
+		caller := sys.Services[l.from]
+		return l.To == service || !l.isLoad && caller.DNS != nil && caller.DNS.Service == service
+	})
+}
+
+// reach returns how many requests a service can get for one call of c, with every
+// fallback asked and nothing repeated.
+func (sys *system) reach(c scenario.Call, service string, known map[scenario.Call]float64) float64 {
+	if c.To == service {
+		return 1
+	}
+	c = scenario.Call{To: c.To, Route: c.Route}
+	n, ok := known[c]
+	if !ok {
+		for _, next := range sys.below(c) {
+			n += sys.reach(next.Call, service, known)
+		}
+		known[c] = n
+	}
+	return n
+}
+
+// toward returns the links that lead to a service, directly or not.
+func (sys *system) toward(service string) []link {
+	known := map[scenario.Call]float64{}
+	return slices.DeleteFunc(sys.links(""), func(l link) bool { return sys.reach(l.Call, service, known) == 0 })
+}
+
+// calls reports whether a request to one service can lead to a request to another.
+func (sys *system) calls(from, to string) bool {
+	return slices.ContainsFunc(sys.toward(to), func(l link) bool { return !l.isLoad && l.from == from })
+}
+
+func (sys *system) guarded(c scenario.Call) bool {
+	return c.Outbound != "" && !sys.Outbound[c.Outbound].DryRun
+}
+
+func (sys *system) gated(service string) bool {
+	name := sys.Services[service].Inbound
+	return name != "" && !sys.Inbound[name].DryRun && !sys.Inbound[name].Shed.Off
+}
+
+// guard returns the settings of a guarded call, with their defaults.
+func (sys *system) guard(c scenario.Call) outbound.Config {
+	config, _ := sys.Outbound[c.Outbound].Resolve()
+	return config
+}
+
+// repeats reports whether a call may make more than one attempt.
+func (sys *system) repeats(c scenario.Call) bool {
+	return sys.guarded(c) && !sys.guard(c).Retry.Off && sys.guard(c).Retry.Attempts > 1
+}
+
+// defaults are those of a guard.
+var defaults, _ = outbound.Config{}.Resolve()
+
+// lavish reports whether a call repeats with no budget, or with more than the default.
+func (sys *system) lavish(c scenario.Call) bool {
+	budget, usual := sys.guard(c).Retry.Budget, defaults.Retry.Budget
+	return sys.repeats(c) && (budget.Off || budget.Ratio > usual.Ratio || budget.Floor > usual.Floor)
+}

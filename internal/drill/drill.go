@@ -1,0 +1,170 @@
+// Package drill searches for the outage that nobody thought of.
+//
+// A scenario answers only the question that its author asked. A drill takes the
+// system and its normal load, does every kind of harm to every part in the
+// simulator, and judges what follows. It shrinks each weakness to the mildest fault
+// that shows it, and then looks for settings under which it is gone.
+package drill
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+)
+
+// DefaultMaxFaults is enough for every fault on some twenty services.
+const DefaultMaxFaults = 1000
+
+// seedsUsed is how many seeds a finding and its cure must hold for.
+const seedsUsed = 3
+
+// Options say how to drill.
+type Options struct {
+	// Seed is the first of the seeds that are used.
+	Seed uint64
+	// MaxFaults bounds the search, which tries the harshest faults first. Zero
+	// means DefaultMaxFaults.
+	MaxFaults int
+	// Workers is how many simulations may run at once. Zero means one for each core.
+	Workers int
+	// Progress, if not nil, is told the share that is done and what is being done,
+	// by one goroutine at a time.
+	Progress func(done float64, doing string)
+}
+
+// A drill is one call of Run.
+type drill struct {
+	Options
+	slots *semaphore.Weighted // one for each simulation under way
+	runs  atomic.Int64
+	mu    sync.Mutex // held while Progress is called
+}
+
+// Run drills the system of s, whose faults and expectations it ignores. The report
+// depends on s, the seed and the bound alone. A weakness is no error.
+func Run(ctx context.Context, s *scenario.Scenario, o Options) (*Report, error) {
+	if o.MaxFaults < 0 || o.Workers < 0 {
+		return nil, fmt.Errorf("a drill cannot have %d faults and %d workers", o.MaxFaults, o.Workers)
+	}
+	if err := s.Check(); err != nil {
+		return nil, err
+	}
+	d := &drill{Options: o, slots: semaphore.NewWeighted(int64(cmp.Or(o.Workers, runtime.GOMAXPROCS(0))))}
+	d.stage(0, 0, 1, "Checking health")()
+	sys, notes, err := d.normalSystem(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{
+		Title: s.Title, Seed: o.Seed, Load: tidy(sys.load()), Success: sys.calm.Success(),
+		Notes: notes, Findings: []Finding{}, Margins: sys.margins(),
+	}
+	if ailment := sys.ailment(); ailment != nil {
+		r.Tried = Tried{Runs: int(d.runs.Load()), Text: []string{"No fault was tried, since the system fails without one."}}
+		f, err := d.unhealthy(sys, ailment)
+		r.Findings = append(r.Findings, f)
+		return r, err
+	}
+	r.Healthy = true
+
+	planned := sys.plan()
+	faults := planned[:min(len(planned), cmp.Or(o.MaxFaults, DefaultMaxFaults))]
+	leads, err := d.search(ctx, sys, faults)
+	if err != nil {
+		return nil, err
+	}
+	if leads, err = d.followAll(ctx, sys, leads, r); err != nil {
+		return nil, err
+	}
+	if r.Recovery, err = d.recovery(ctx, sys, leads); err != nil {
+		return nil, err
+	}
+	r.Passed, r.Tried = len(r.Findings) == 0, sys.tried(faults, len(planned), int(d.runs.Load()))
+	return r, nil
+}
+
+// followAll adds to r what comes of the leads, and returns those that were confirmed.
+func (d *drill) followAll(ctx context.Context, sys *system, leads []lead, r *Report) (confirmed []lead, err error) {
+	step := d.stage(0.6, 0.85, len(leads), "Shrinking and curing")
+	findings, err := each(ctx, leads, func(ctx context.Context, l lead) (*Finding, error) {
+		defer step()
+		return d.follow(ctx, sys, l)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, f := range findings {
+		if f == nil {
+			r.Notes = append(r.Notes, fmt.Sprintf("With %v there were signs of %s under seed %d, but not under all %d seeds, so that is no finding.",
+				leads[i].faults[0], leads[i].kind, d.Seed, seedsUsed))
+			continue
+		}
+		confirmed, r.Findings = append(confirmed, leads[i]), append(r.Findings, *f)
+		for j := range r.Margins {
+			r.Margins[j].note(f)
+		}
+	}
+	return confirmed, nil
+}
+
+// follow turns a lead into a finding, or into nil if other seeds do not bear it out.
+func (d *drill) follow(ctx context.Context, sys *system, l lead) (*Finding, error) {
+	h, err := d.shrink(ctx, sys, l)
+	if h == nil {
+		return nil, err
+	}
+	f := &Finding{Kind: l.kind, Service: h.service, Fault: &h.trial.fault, Seeds: d.seeds(), Also: l.elsewhere(h.trial.fault)}
+	if f.Text, err = d.describe(ctx, h, l); err != nil {
+		return nil, err
+	}
+	f.Cause = h.cause()
+	if f.Cure, f.Failed, err = d.cure(ctx, h, l); err != nil {
+		return nil, err
+	}
+	f.Scenario, err = reproduction(h.trial.scenario, h.expectation(), f)
+	return f, err
+}
+
+func (d *drill) seeds() []uint64 {
+	seeds := make([]uint64, seedsUsed)
+	for i := range seeds {
+		seeds[i] = d.Seed + uint64(i)
+	}
+	return seeds
+}
+
+// stage returns the function to call after each of the steps that take the drill
+// from one share of its way to another.
+func (d *drill) stage(from, to float64, steps int, doing string) (step func()) {
+	done := 0
+	return func() {
+		if d.Progress == nil {
+			return
+		}
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		done++
+		d.Progress(from+(to-from)*float64(done)/float64(steps), doing)
+	}
+}
+
+// each calls do for all the items at once, and keeps their order in its results.
+func each[T, R any](ctx context.Context, items []T, do func(context.Context, T) (R, error)) ([]R, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	results := make([]R, len(items))
+	for i, item := range items {
+		group.Go(func() (err error) {
+			results[i], err = do(ctx, item)
+			return err
+		})
+	}
+	return results, group.Wait()
+}

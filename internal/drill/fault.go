@@ -1,0 +1,111 @@
+package drill
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+)
+
+const surge = "surge"
+
+// A faultKind is one way to do harm.
+type faultKind struct {
+	name string
+	// tried are the strengths of the search, and ladder those that a finding may
+	// shrink to. Both rise.
+	tried, ladder []float64
+	// factor means that a strength is a factor, and not a share.
+	factor bool
+	// words follow the target's name, with the strength for %s if there is a choice.
+	words string
+	// set is nil for a surge, which is a load.
+	set func(f *scenario.Fault, strength float64)
+}
+
+var (
+	whole  = []float64{1}
+	shares = []float64{0.01, 0.05, 0.1, 0.2, 0.3, 0.5, 0.75, 0.9, 1}
+)
+
+// faultKinds are in the order in which a bounded search takes them.
+var faultKinds = []faultKind{
+	{"hung", whole, whole, false, "hung", func(f *scenario.Fault, _ float64) { f.Hung = true }},
+	{"errors", []float64{0.4, 1}, shares, false, "failing %s of requests", func(f *scenario.Fault, v float64) { f.Errors = v }},
+	{surge, []float64{2, 5}, []float64{1.1, 1.25, 1.5, 2, 3, 4, 5}, true, "surging to %s its load", nil},
+	{"slow", []float64{2, 10, 50}, []float64{1.1, 1.25, 1.5, 2, 3, 4, 6, 10, 20, 30, 50}, true, "%s slower", func(f *scenario.Fault, v float64) { f.Slow = v }},
+	{"down", whole, whole, false, "down", func(f *scenario.Fault, _ float64) { f.Down = true }},
+	{"lost_replies", []float64{0.1, 0.5}, shares, false, "losing %s of its replies", func(f *scenario.Fault, v float64) { f.LostReplies = v }},
+	{"lost_capacity", []float64{0.5, 0.9}, shares, false, "without %s of its workers", func(f *scenario.Fault, v float64) { f.LostCapacity = v }},
+}
+
+// The lengths of the search, and those that a finding may shrink to, in seconds.
+var (
+	triedLengths = []int{3, 10, 30}
+	lengthLadder = []int{1, 2, 3, 5, 7, 10, 15, 20, 30}
+)
+
+func (f Fault) kind() faultKind {
+	return faultKinds[slices.IndexFunc(faultKinds, func(k faultKind) bool { return k.name == f.Kind })]
+}
+
+func (k faultKind) format(strength float64) string {
+	if k.factor {
+		return fmt.Sprintf("%g×", strength)
+	}
+	return percent(strength)
+}
+
+// String returns words such as "db 4× slower for 3s".
+func (f Fault) String() string {
+	k, target := f.kind(), f.Target
+	if len(k.ladder) > 1 {
+		k.words = fmt.Sprintf(k.words, k.format(f.Strength))
+	}
+	if f.Replica > 0 {
+		target = "one replica of " + target
+	}
+	return fmt.Sprintf("%s %s for %ds", target, k.words, f.Seconds)
+}
+
+// site returns what f strikes, as a key.
+func (f Fault) site() Fault {
+	if f.Kind == surge {
+		return Fault{Kind: surge, Target: f.Target}
+	}
+	return Fault{Target: f.Target}
+}
+
+// harm ranks faults of all kinds, as the seconds of service that they take away.
+func (f Fault) harm() float64 {
+	share := f.Strength
+	switch {
+	case f.Kind == surge:
+		share--
+	case f.kind().factor:
+		share = 1 - 1/share
+	case f.Replica > 0:
+		share /= 2 // at most
+	}
+	return share * float64(f.Seconds)
+}
+
+func byHarm(a, b Fault) int { return cmp.Compare(a.harm(), b.harm()) }
+
+// inflict adds f to s, from at.
+func (f Fault) inflict(s *scenario.Scenario, at time.Duration) {
+	length := time.Duration(f.Seconds) * time.Second
+	if f.Kind != surge {
+		s.Faults = []scenario.Fault{{At: at, For: length, Service: f.Target, Replica: f.Replica}}
+		f.kind().set(&s.Faults[0], f.Strength)
+		return
+	}
+	for _, l := range s.Load {
+		if l.Label() == f.Target {
+			l.At, l.For = at, length
+			s.Load = append(slices.Clip(s.Load), scaled(l, f.Strength-1))
+		}
+	}
+}

@@ -1,0 +1,219 @@
+package drill
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/seawall-go/seawall/internal/sim/result"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
+)
+
+const (
+	// fewest is how many requests a share is judged by.
+	fewest = 10
+	// These are shares of a client's usual success. It is well above the first, and
+	// below the others it is still collapsed, or a fault has spread to it.
+	well, collapsed, spreadTo = 0.9, 0.75, 0.5
+	// spreadSpan is the seconds for which harm to a bystander must last.
+	spreadSpan = 5
+	// mostAttempts for each call is more than one retry can make.
+	mostAttempts = 2.5
+	// amplifiedSpan is the seconds for which that must last. A budget may spend its
+	// savings in less.
+	amplifiedSpan = 10
+)
+
+// A harm is a weakness as one trial shows it.
+type harm struct {
+	trial *trial
+	kind  Kind
+	// service is as in a Finding.
+	service string
+	span    span
+	// client is the worst hit. It is empty for Amplification.
+	client string
+	// degraded means that its requests succeed, but not in full.
+	degraded bool
+	// got is the client's success in the span, or else the attempts for each call.
+	// Limit is what that had to be.
+	got, limit float64
+}
+
+// judge runs a fault and returns its harm of one kind, or nil.
+func (d *drill) judge(ctx context.Context, sys *system, kind Kind, f Fault, seed uint64) (*harm, error) {
+	t, err := d.try(ctx, sys, f, seed, glance)
+	switch {
+	case err != nil:
+		return nil, err
+	case kind == Collapse:
+		return d.lingering(ctx, t, seed)
+	case kind == Spread:
+		return t.spread(), nil
+	}
+	return t.amplification(), nil
+}
+
+// lingering returns the collapse that follows a first glance, or nil.
+func (d *drill) lingering(ctx context.Context, first *trial, seed uint64) (*harm, error) {
+	if first.settled() {
+		return nil, nil
+	}
+	t, err := d.try(ctx, first.sys, first.fault, seed, first.sys.grace()+verdict)
+	if err != nil {
+		return nil, err
+	}
+	return t.collapse(), nil
+}
+
+// inFull returns the share of requests that succeeded and were not degraded.
+func inFull(c result.Counts) float64 { return float64(c.Succeeded-c.Degraded) / float64(c.Offered) }
+
+// measure returns the share of requests that h is about.
+func (h *harm) measure(c result.Counts) float64 {
+	if h.degraded {
+		return inFull(c)
+	}
+	return c.Success()
+}
+
+// settled reports whether the trial ended with every client well and no backlog.
+func (t *trial) settled() bool {
+	for name, client := range t.run.Clients {
+		if c := t.last(5).count(client.Timeline); c.Offered == 0 || inFull(c) < well*inFull(t.sys.calm.Clients[name].Counts) {
+			return false
+		}
+	}
+	for name, service := range t.run.Services {
+		if usual := t.sys.usual(name); t.last(1).state(service).queued > usual.queued+usual.received+fewest {
+			return false
+		}
+	}
+	return true
+}
+
+// collapse returns the harm that is left at the end of the trial, or nil.
+func (t *trial) collapse() *harm {
+	s := t.last(verdict)
+	var worst *harm
+	for _, degraded := range []bool{false, true} {
+		measure := (&harm{degraded: degraded}).measure
+		for _, name := range t.sys.clients() {
+			c, usual := s.count(t.run.Clients[name].Timeline), measure(t.sys.calm.Clients[name].Counts)
+			// Users who wait for each answer ask little of a system that gives none.
+			enough := c.Offered >= fewest || c.Offered > 0 && c.Succeeded == 0 && t.sys.calm.Clients[name].Offered >= 8*fewest
+			if got := measure(c); enough && usual >= collapsed && got < collapsed*usual && (worst == nil || got < worst.got) {
+				worst = &harm{trial: t, kind: Collapse, span: s, client: name, degraded: degraded, got: got, limit: collapsed * usual}
+			}
+		}
+		if worst != nil {
+			worst.service = t.choked(s)
+			return worst
+		}
+	}
+	return nil
+}
+
+// choked returns the service that holds the others up. Callers fill up behind
+// it, so it is the one with a backlog that calls no other with one.
+func (t *trial) choked(s span) string {
+	var stuck []string
+	for _, name := range t.sys.ServiceNames() {
+		now, usual := s.state(t.run.Services[name]), t.sys.usual(name)
+		if now.queued > 2*usual.queued+1 || now.busy > 0.98*t.sys.workers(name) || now.busy > 5*usual.busy+fewest {
+			stuck = append(stuck, name)
+		}
+	}
+	deepest := slices.DeleteFunc(slices.Clone(stuck), func(name string) bool {
+		return slices.ContainsFunc(stuck, func(other string) bool { return t.sys.calls(name, other) })
+	})
+	if len(deepest) > 0 {
+		return slices.MaxFunc(deepest, func(a, b string) int {
+			return cmp.Compare(s.state(t.run.Services[a]).queued, s.state(t.run.Services[b]).queued)
+		})
+	}
+	if len(t.run.Causes) > 0 {
+		return t.run.Causes[0].Service
+	}
+	return t.fault.Target
+}
+
+// spread returns the worst harm to a client that does not need the broken service, or nil.
+func (t *trial) spread() (worst *harm) {
+	if t.fault.Kind == surge { // Nothing is broken, and to shed some of every load is right.
+		return nil
+	}
+	for _, name := range t.sys.clients() {
+		usual, timeline := t.sys.calm.Clients[name].Success(), t.run.Clients[name].Timeline
+		if !(usual >= collapsed) || t.sys.needs(name, t.fault.Target) {
+			continue
+		}
+		for from := warmUp; from < t.healed; from++ {
+			s := span{from, from + spreadSpan}
+			for s.to < t.end && s.count(timeline).Offered < 2*fewest {
+				s.to++
+			}
+			c := s.count(timeline)
+			if got := c.Success(); c.Offered >= fewest && got < spreadTo*usual && (worst == nil || got < worst.got) {
+				worst = &harm{trial: t, kind: Spread, service: t.fault.Target, span: s, client: name, got: got, limit: spreadTo * usual}
+			}
+		}
+	}
+	return worst
+}
+
+// amplification returns the worst harm that retries did during the fault, or nil.
+func (t *trial) amplification() (worst *harm) {
+	if t.fault.Seconds < amplifiedSpan {
+		return nil
+	}
+	for i, name := range t.sys.ServiceNames() {
+		got, err := strconv.ParseFloat(t.run.Expectations[i].Got, 64)
+		if err != nil || got <= mostAttempts || worst != nil && got <= worst.got { // The error is that nothing needs it.
+			continue
+		}
+		if limit := t.allowance(name); got > limit {
+			worst = &harm{trial: t, kind: Amplification, service: name, span: span{warmUp, t.healed}, got: got, limit: limit}
+		}
+	}
+	return worst
+}
+
+// allowance returns the attempts for each needed call that a service may get.
+// Fallbacks are not retries, and a budget's floor lets a quiet caller retry on purpose.
+func (t *trial) allowance(service string) float64 {
+	var needed, possible, floors float64
+	for _, l := range t.sys.Load {
+		rate := t.sys.rate(l)
+		needed += rate * t.sys.Needs(l.Call())[service]
+		possible += rate * t.sys.reach(l.Call(), service, map[scenario.Call]float64{})
+	}
+	floor := float64(defaults.Retry.Budget.Floor) / defaults.Retry.Budget.Window.Seconds()
+	for _, l := range t.sys.toward(service) {
+		if t.sys.repeats(l.Call) && !t.sys.lavish(l.Call) {
+			floors += floor * float64(l.processes) * t.sys.reach(l.Call, service, map[scenario.Call]float64{})
+		}
+	}
+	return (mostAttempts*possible + floors) / needed
+}
+
+// amplificationAt bounds the attempts at a service for the requests that arrive during the fault.
+func (t *trial) amplificationAt(service string, most float64) scenario.Expectation {
+	return scenario.Expectation{From: seconds(warmUp), To: seconds(t.healed), Service: service, Amplification: scenario.Bound(scenario.Number.Format(most))}
+}
+
+// expectation returns the one that h fails.
+func (h *harm) expectation() scenario.Expectation {
+	if h.kind == Amplification {
+		return h.trial.amplificationAt(h.service, h.limit)
+	}
+	e := scenario.Expectation{From: seconds(h.span.from), To: seconds(h.span.to), Client: h.client}
+	if h.degraded {
+		success := h.span.count(h.trial.run.Clients[h.client].Timeline).Success()
+		e.Degraded = scenario.Bound(scenario.Share.Format(max(success-h.limit, 0)))
+	} else {
+		e.Success = scenario.Bound(scenario.Share.Format(h.limit))
+	}
+	return e
+}

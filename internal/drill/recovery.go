@@ -1,0 +1,103 @@
+package drill
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+const (
+	// knockLength is the seconds of the outage that a system must come back from.
+	knockLength = 10
+	// mostLoad is the highest multiple of the normal load that is tried, and
+	// mostBusy the highest share of a service's capacity.
+	mostLoad, mostBusy = 2, 0.95
+	// halvings of the range of loads find the limit to within 1% of the range.
+	halvings = 7
+)
+
+// recovery finds the highest load from which the system comes back after a hang
+// of any one service, and after whatever else has collapsed it.
+func (d *drill) recovery(ctx context.Context, sys *system, leads []lead) (*Recovery, error) {
+	top := float64(mostLoad)
+	var knocks []Fault
+	for _, name := range sys.ServiceNames() {
+		top = min(top, mostBusy/sys.margin(name).Busy)
+		knocks = append(knocks, Fault{Kind: "hung", Target: name, Strength: 1, Seconds: knockLength})
+	}
+	top = max(top, 1)
+	for _, l := range leads {
+		if l.kind == Collapse && !slices.ContainsFunc(l.faults, func(f Fault) bool { return slices.Contains(knocks, f) }) {
+			knocks = append(knocks, l.faults[0])
+		}
+	}
+
+	// Each knock need only be tried at the load that those before it allow.
+	step := d.stage(0.85, 1, len(knocks), "Finding the highest safe load")
+	at, err := d.watch(ctx, sys.under(top))
+	if err != nil {
+		return nil, err
+	}
+	r, factor := &Recovery{AtLeast: true}, top
+	for _, knock := range knocks {
+		if ok, err := d.comesBack(ctx, at, knock); err != nil {
+			return nil, err
+		} else if !ok {
+			r.AtLeast, r.Fault = false, &knock
+			if at, factor, err = d.highest(ctx, sys, knock, factor); err != nil {
+				return nil, err
+			} else if at == nil {
+				break
+			}
+		}
+		step()
+	}
+	r.Load = tidy(factor * sys.load())
+	r.Text = r.words(factor)
+	return r, nil
+}
+
+// highest returns the system under the highest multiple of its load, below high,
+// from which it comes back. It is nil if there is none.
+func (d *drill) highest(ctx context.Context, sys *system, knock Fault, high float64) (best *system, low float64, err error) {
+	for range halvings {
+		middle := (low + high) / 2
+		at, err := d.watch(ctx, sys.under(middle))
+		if err != nil {
+			return nil, 0, err
+		}
+		if ok, err := d.comesBack(ctx, at, knock); err != nil {
+			return nil, 0, err
+		} else if ok {
+			best, low = at, middle
+		} else {
+			high = middle
+		}
+	}
+	return best, low, nil
+}
+
+// comesBack reports whether the system is healthy, and is well again within the
+// long watch. Near the limit a backlog drains slowly, so that must be long.
+func (d *drill) comesBack(ctx context.Context, sys *system, knock Fault) (bool, error) {
+	if sys.calm.Offered < 4*fewest || sys.ailment() != nil { // With so few, a collapse would not be seen.
+		return false, nil
+	}
+	h, err := d.judge(ctx, sys, Collapse, knock, d.Seed)
+	if h == nil {
+		return true, err
+	}
+	t, err := d.try(ctx, sys, knock, d.Seed, longWatch)
+	return err == nil && t.collapse() == nil, err
+}
+
+func (r *Recovery) words(factor float64) string {
+	load := fmt.Sprintf("%s requests a second, %s of its normal load", number(r.Load), percent(factor))
+	switch {
+	case r.AtLeast:
+		return fmt.Sprintf("After any one service hangs for %ds, the system recovers at %s. No more was tried.", knockLength, load)
+	case r.Load == 0:
+		return fmt.Sprintf("After %v, the system recovered at no load that was tried.", r.Fault)
+	}
+	return fmt.Sprintf("After %v, the system recovers within %d minutes at up to %s.", r.Fault, longWatch/60, load)
+}

@@ -1,0 +1,118 @@
+package drill
+
+// A Report is what a drill tried and found. Its texts hold names from the
+// scenario as they were written, so a page must escape them.
+type Report struct {
+	Title string `json:"title,omitempty"`
+	Seed  uint64 `json:"seed"`
+	// Passed means that there are no findings.
+	Passed bool `json:"passed"`
+	// Load is the normal load in requests a second, and Success the share of it
+	// that succeeds with no fault.
+	Load    float64 `json:"load"`
+	Success float64 `json:"success"`
+	// Healthy is false if the system fails with no fault. That is then the one
+	// finding, and nothing else is tried.
+	Healthy bool `json:"healthy"`
+	// Notes say where the drill did not take the scenario as it was written.
+	Notes    []string  `json:"notes"`
+	Findings []Finding `json:"findings"`
+	Margins  []Margin  `json:"margins"`
+	// Recovery is nil if the system is not healthy.
+	Recovery *Recovery `json:"recovery"`
+	Tried    Tried     `json:"tried"`
+}
+
+// A Kind is a sort of weakness.
+type Kind string
+
+// The kinds, the gravest first.
+const (
+	Unhealthy     Kind = "unhealthy"
+	Collapse      Kind = "collapse"
+	Spread        Kind = "spread"
+	Amplification Kind = "amplification"
+)
+
+// A Finding is one weakness.
+type Finding struct {
+	Kind Kind `json:"kind"`
+	// Service is the one that stays choked, whose fault spreads, or whose load is multiplied.
+	Service string `json:"service"`
+	// Fault is the mildest that causes it under every one of Seeds. It is nil for Unhealthy.
+	Fault *Fault   `json:"fault"`
+	Seeds []uint64 `json:"seeds"`
+	// Text says in one sentence what was done and what came of it.
+	Text string `json:"text"`
+	// Cause is the likely one, in words.
+	Cause string `json:"cause"`
+	// Also has the mildest fault tried on each other service or load that does the same.
+	Also []Fault `json:"also"`
+	// Cure is nil if none held. Failed names those that were run and did not.
+	Cure   *Cure    `json:"cure"`
+	Failed []string `json:"failed_cures"`
+	// Scenario is the text of a scenario file that needs no other. Its expectation
+	// fails under the report's seed, and holds in a variant that has the cure.
+	Scenario string `json:"scenario"`
+}
+
+// A Fault is one thing that the drill does to a system.
+type Fault struct {
+	// Kind is a key of a scenario's fault, such as "slow", or else "surge".
+	Kind string `json:"kind"`
+	// Target is a service, or for a surge the name of a load.
+	Target string `json:"target"`
+	// Replica counts from 1. Zero means all.
+	Replica int `json:"replica,omitempty"`
+	// Strength is a factor for "slow" and "surge", and otherwise a share.
+	Strength float64 `json:"strength"`
+	Seconds  int     `json:"seconds"`
+}
+
+// A Cure is a change of settings under which a finding was gone.
+type Cure struct {
+	// Text names it, as in "a gate on db".
+	Text string `json:"text"`
+	// Settings is YAML to merge into the scenario, as a variant is merged.
+	Settings string `json:"settings"`
+	// Faults is how many it was run against.
+	Faults int `json:"faults"`
+}
+
+// A Margin is how far a service is from its limit under the normal load.
+type Margin struct {
+	Service string `json:"service"`
+	// Load is the requests that it gets in a second.
+	Load float64 `json:"load"`
+	// Busy is the share in use of its scarcest means, which Limit names: "workers",
+	// "pool" or "gate".
+	Busy  float64 `json:"busy"`
+	Limit string  `json:"limit"`
+	// Capacity is the load at which all of that would be in use, or zero if none is.
+	Capacity float64 `json:"capacity"`
+	// Breaks is the mildest fault on it that led to a finding, or nil.
+	Breaks *Fault `json:"breaks"`
+}
+
+// Recovery is the highest load from which the system comes back by itself.
+type Recovery struct {
+	// Load is in requests a second, with every load scaled alike. It is zero if the
+	// system came back from none.
+	Load float64 `json:"load"`
+	// AtLeast means that no higher load was tried.
+	AtLeast bool `json:"at_least"`
+	// Fault is the one that sets the limit. It is nil with AtLeast.
+	Fault *Fault `json:"fault"`
+	Text  string `json:"text"`
+}
+
+// Tried is the extent of the search.
+type Tried struct {
+	// Faults counts those that were tried, out of Planned.
+	Faults  int `json:"faults"`
+	Planned int `json:"planned"`
+	// Runs counts every simulation, with those that shrank, confirmed and cured.
+	Runs int `json:"runs"`
+	// Text says what was tried and looked for, and what was not, in a sentence each.
+	Text []string `json:"text"`
+}

@@ -1,0 +1,114 @@
+package drill
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// describe returns the sentence of a finding. For a collapse it watches much
+// longer, to say whether that ever ends.
+func (d *drill) describe(ctx context.Context, h *harm, l lead) (string, error) {
+	t := h.trial
+	switch h.kind {
+	case Spread:
+		return fmt.Sprintf("%v: success of %s, which does not need %s, falls to %s", t.fault, h.client, h.service, percent(h.got)), nil
+	case Amplification:
+		text := fmt.Sprintf("%v: retries multiply the load on %s by %s", t.fault, h.service, number(h.got))
+		if l.worst > 1.1*h.got {
+			text += ", and under worse faults by " + number(l.worst)
+		}
+		return text, nil
+	}
+	long, err := d.try(ctx, t.sys, t.fault, d.Seed, longWatch)
+	if err != nil {
+		return "", err
+	}
+	what, after := "success", "after it heals"
+	if h.degraded {
+		what = "success without a fallback"
+	}
+	if len(t.run.Clients) > 1 {
+		what += " of " + h.client
+	}
+	if t.fault.Kind == surge {
+		after = "after it ends"
+	}
+	timeline := long.run.Clients[h.client].Timeline
+	measure := func(s span) float64 { return h.measure(s.count(timeline)) }
+	if got := measure(span{h.span.from, long.end}); measure(long.last(verdict)) < h.limit {
+		return fmt.Sprintf("%v: %s stays under %s %s, and is not back in %d minutes", t.fault, what, ceiling(got), after, longWatch/60), nil
+	}
+	back := long.end - verdict
+	for back > h.span.from && !(measure(span{back - spreadSpan, back}) < h.limit) {
+		back--
+	}
+	return fmt.Sprintf("%v: %s stays under %s for %ds %s", t.fault, what, ceiling(measure(span{t.healed, back})), back-t.healed, after), nil
+}
+
+// tried says how far the search went.
+func (sys *system) tried(faults []Fault, planned, runs int) Tried {
+	var kinds, lengths []string
+	for _, k := range faultKinds {
+		var strengths []string
+		for _, strength := range k.tried {
+			if slices.ContainsFunc(faults, func(f Fault) bool { return f.Kind == k.name && f.Strength == strength }) {
+				strengths = append(strengths, k.format(strength))
+			}
+		}
+		if name := strings.ReplaceAll(k.name, "_", " "); len(strengths) > 0 && len(k.tried) > 1 {
+			kinds = append(kinds, name+" ("+strings.Join(strengths, ", ")+")")
+		} else if len(strengths) > 0 {
+			kinds = append(kinds, name)
+		}
+	}
+	for _, length := range triedLengths {
+		if slices.ContainsFunc(faults, func(f Fault) bool { return f.Seconds == length }) {
+			lengths = append(lengths, fmt.Sprintf("%ds", length))
+		}
+	}
+	extent := fmt.Sprintf("%d faults, on every service and load", len(faults))
+	if len(faults) < planned {
+		extent = fmt.Sprintf("Only the harshest %d of %d faults, since the search was bounded", len(faults), planned)
+	}
+	return Tried{Faults: len(faults), Planned: planned, Runs: runs, Text: []string{
+		fmt.Sprintf("%s: %s, for %s. That took %d runs in all.", extent, list(kinds), list(lengths), runs),
+		fmt.Sprintf("It looked for success under %s of normal %ds after a fault, success under %s of normal for %ds among requests that do not need the broken service, and over %g attempts a call for %ds.",
+			percent(collapsed), sys.grace(), percent(spreadTo), spreadSpan, mostAttempts, amplifiedSpan),
+		"It did not try two faults at once, longer ones, or what the simulator leaves out, such as CPU and cold caches. A pass is not a proof.",
+	}}
+}
+
+// list returns "a, b and c".
+func list(items []string) string {
+	if n := len(items) - 1; n > 0 {
+		return strings.Join(items[:n], ", ") + " and " + items[n]
+	}
+	return strings.Join(items, "")
+}
+
+func distinct(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
+
+// tidy keeps the digits of v that mean something.
+func tidy(v float64) float64 {
+	if v >= 10 {
+		return math.Round(v)
+	}
+	return math.Round(10*v) / 10
+}
+
+func number(v float64) string { return strconv.FormatFloat(tidy(v), 'f', -1, 64) }
+
+// percent never rounds a part up to the whole.
+func percent(share float64) string {
+	if share > 0.99 && share < 1 {
+		return fmt.Sprintf("%.1f%%", math.Floor(1000*share)/10)
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}
+
+// ceiling returns the next round percentage above a share.
+func ceiling(share float64) string { return percent((math.Floor(20*share) + 1) / 20) }
