@@ -101,7 +101,7 @@ variants:
     expect: [{client: checkout, from: 46s, to: 50s, p99: at least 1.5s}]
   - name: no rate limit
     inbound: {edge: {rate_limit: off}}
-    expect: [{client: abuser, service: search, amplification: at least 0.18}]
+    expect: [{from: 58s, service: search, peak: at least 90}]
   - name: no fallback
     services: {shop: {routes: [*checkout, *stock, *search, *insistent]}}
     expect: [{client: product, from: 32s, to: 37s, success: at most 0%}]

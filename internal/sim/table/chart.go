@@ -42,6 +42,7 @@ func (p *page) charts(runs []result.Run) {
 	}
 	queued := func(s result.ServiceSecond) int { return s.Queued }
 	if names := c.services(func(s result.Service) float64 { return float64(peak(s.Timeline, queued)) }); len(names) > 0 {
+		c.series("Busy workers at "+names[0], names[0], func(s result.ServiceSecond) int { return s.Busy })
 		c.series("Queue at "+names[0], names[0], queued)
 	}
 	c.breakers()
@@ -107,13 +108,19 @@ func peak(timeline []result.ServiceSecond, value func(result.ServiceSecond) int)
 	return most
 }
 
+// series draws one figure of a service. If it is the same in every run, it does so once.
 func (c *charts) series(title, service string, value func(result.ServiceSecond) int) {
-	top := 1
-	for _, run := range c.runs {
-		top = max(top, peak(run.Services[service].Timeline, value))
+	runs, top, same := c.runs, 1, len(c.runs) > 1
+	for _, run := range runs {
+		timeline := run.Services[service].Timeline
+		top = max(top, peak(timeline, value))
+		same = same && slices.EqualFunc(timeline, runs[0].Services[service].Timeline, func(a, b result.ServiceSecond) bool { return value(a) == value(b) })
+	}
+	if same {
+		runs = []result.Run{{Name: "all", Services: runs[0].Services}}
 	}
 	c.line("%s", title)
-	for _, run := range c.runs {
+	for _, run := range runs {
 		timeline := run.Services[service].Timeline
 		c.row(run.Name, len(timeline), func(from, to int) rune {
 			return level(float64(peak(timeline[from:to], value)) / float64(top))

@@ -1,0 +1,54 @@
+package sim_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/seawall-go/seawall/sim"
+)
+
+func TestAnyMixOfFeaturesRepeatsItselfAndAccountsForEveryRequest(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		one := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(rt, "choice") }
+		service := func() string {
+			return one("", "inbound: gate,") + one("", "stop_when_left: true,") + one("", "replicas: 2,") +
+				one("", "workers: 1,", "workers: 2, queue: 0,") + one("", "work: 30ms,", "work: {mean: 200ms},")
+		}
+		guard := func() string {
+			return one("", "outbound: guard,", "outbound: guard, verb: once,", "outbound: guard, verb: hedge,")
+		}
+		text := strings.Join([]string{
+			"duration: " + one("1ns", "1500ms", "3s"),
+			"network: " + one("{}", "{delay: {mean: 5ms}, loss: 10%}"),
+			"inbound: {gate: " + one("{}", "{timeout: 100ms, shed: {limit: 1}}", "{rate_limit: {rate: 2/s, algorithm: leaky_bucket}}", "{dry_run: true}") + "}",
+			"outbound: {guard: " + one("{}", "{timeout: {attempt: 50ms}, retry: {hedge: {after: 10ms}}}", "{bulkhead: {limit: 1, max_wait: 1h}}", "{dry_run: true}") + "}",
+			"services:",
+			"  web: {" + service() + one("", "parallel: true,") + one("", "pool: 1,") +
+				one("", "health: {service: db},", "dns: {service: ads},", "dns: {service: ads, reactive: true},", "config: {service: db, reactive: true},") +
+				"calls: [{" + guard() + one("", "fallback: ads,") + "to: db}, {" + guard() + one("", "optional: true,") + "to: ads}]}",
+			"  db: {" + service() + "}",
+			"  ads: {" + service() + "}",
+			"load: [{" + guard() + one("", "patience: 300ms,") + one("rate: 8/s", "burst: 6", "users: 2, think: 300ms") + ", to: web}]",
+			"faults: [{" + one("", "for: 1s,", "flap: 200ms,") + one("slow: 50", "errors: 50%", "down: true", "hung: true", "lost_capacity: 100%", "lost_replies: 50%") +
+				", service: " + one("web", "db", "ads") + "}]",
+		}, "\n")
+		var outputs [2]string
+		for i := range outputs {
+			r, err := sim.Run(t.Context(), text, sim.Options{})
+			if err != nil {
+				rt.Fatalf("%v in:\n%s", err, text)
+			}
+			data, err := json.Marshal(r)
+			if err != nil || r.Unfinished < 0 || r.Offered != r.Succeeded+r.Refused+r.TimedOut+r.Failed+r.Unfinished || r.Degraded > r.Succeeded {
+				rt.Fatalf("got %+v, %v from:\n%s", r.Counts, err, text)
+			}
+			outputs[i] = string(data) + r.String()
+		}
+		if outputs[0] != outputs[1] {
+			rt.Fatalf("two runs differ of:\n%s", text)
+		}
+	})
+}
