@@ -43,6 +43,7 @@ func (p *pool) choose(r *roster, tried, barred []*upstream) (best *upstream, fit
 		return r.upstreams[0], true
 	}
 	const wasTried, unfit, down = 1 << 40, 1 << 41, 1 << 42 // each outweighs any load
+	heed := p.heedsHealth(r)
 	least, start := int64(math.MaxInt64), int(p.turn.Add(1)%uint32(len(r.upstreams)))
 	for i := range r.upstreams {
 		u := r.upstreams[(start+i)%len(r.upstreams)]
@@ -50,7 +51,7 @@ func (p *pool) choose(r *roster, tried, barred []*upstream) (best *upstream, fit
 		switch {
 		case slices.Contains(barred, u):
 			continue
-		case !p.passes(r, u):
+		case heed && !p.passes(r, u):
 			cost += down
 		case !u.aside.Load():
 		case len(tried) == 0 && u.claimTrial():
@@ -157,8 +158,9 @@ func (p *pool) blame(x *exchange, v *verdict.Verdict) {
 		x.current.strike(silenceStrikes, v.Err, true)
 	}
 	r := p.roster.Load()
+	heed := p.heedsHealth(r)
 	for _, u := range r.upstreams {
-		if u != x.current && !u.aside.Load() && p.passes(r, u) && !slices.Contains(x.tried, u) {
+		if u != x.current && !u.aside.Load() && (!heed || p.passes(r, u)) && !slices.Contains(x.tried, u) {
 			v.Outcome = seawall.Ignored
 			return
 		}

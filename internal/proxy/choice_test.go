@@ -296,6 +296,22 @@ func TestHealthChecksTakeAnUpstreamOutButNeverTheLast(t *testing.T) {
 	r.get("/").want(t, 200, "")
 }
 
+func TestWhileNoHealthCheckPassesTheDeadAreStillSetAside(t *testing.T) {
+	t.Parallel()
+	alive := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/healthz" {
+			fails(404)(w, r)
+		}
+	})
+	r := start(t, "proxy: [{listen: 0, health: /healthz, to: [%q, %q, %q, %q]}]", dead(t), dead(t), dead(t), alive.URL)
+	for i := 0; i < 200 && !t.Failed(); i++ {
+		r.get("/").want(t, 200, "")
+	}
+	if s := r.guard(); s.Retry.Retried > 0 {
+		t.Errorf("failovers took %d retries", s.Retry.Retried)
+	}
+}
+
 func TestBusyConnectionsFollowANameThatMoves(t *testing.T) {
 	t.Parallel()
 	old := serve(t, says("old"))

@@ -130,6 +130,12 @@ func (p *pool) passes(r *roster, u *upstream) bool {
 	return r.config.Health.Path == "" || p.checker.Healthy(u.name)
 }
 
+// heedsHealth is false while no upstream passes, since the check may be what broke.
+// Requests alone then tell the upstreams apart.
+func (p *pool) heedsHealth(r *roster) bool {
+	return slices.ContainsFunc(r.upstreams, func(u *upstream) bool { return p.passes(r, u) })
+}
+
 // run does the pool's background work until ctx ends.
 func (p *pool) run(ctx context.Context) {
 	var loops sync.WaitGroup
