@@ -48,10 +48,15 @@ func (f *Fallback) resolve(table *route.Table) error {
 		p.Add("Body", "a response with status %d has no body; leave it out", f.Status)
 	}
 	f.LastGood = p.Duration("LastGood", f.LastGood, 0)
+	if words := strings.Fields(f.Match); f.LastGood > 0 && len(words) > 1 && words[0] != http.MethodGet {
+		p.Add("LastGood", "only responses to GET are kept; match GET, or give a status or body in its place")
+	}
 	f.IgnoreHeaders, f.Headers = slices.Clone(f.IgnoreHeaders), maps.Clone(f.Headers)
 	for _, name := range slices.Sorted(maps.Keys(f.Headers)) {
 		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || r == ':' }) {
 			p.Add("Headers", "%q is not the name of a header; write one such as Content-Type", name)
+		} else if strings.EqualFold(name, "Content-Length") || strings.EqualFold(name, "Transfer-Encoding") {
+			p.Add("Headers", "the proxy writes %s itself; leave it out", name)
 		}
 	}
 	return p.Err()

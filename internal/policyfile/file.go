@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	version   = 1
-	mostNames = 100_000 // in a section
+	version       = 1
+	mostNames     = 100_000 // in a section
+	mostListeners = 1000
 )
 
 // A File is a policy file. As [Parse] returns it, what the file leaves unset is zero.
@@ -105,6 +106,10 @@ func (f File) Resolve() (File, error) {
 		return c.Resolve()
 	})
 
+	if len(f.Proxy) > mostListeners {
+		p.Add("Proxy", "%d listeners are too many; the most is %d", len(f.Proxy), mostListeners)
+		f.Proxy = nil
+	}
 	f.Proxy = slices.Clone(f.Proxy)
 	for i, l := range f.Proxy {
 		field := fmt.Sprintf("Proxy[%d]", i)

@@ -63,13 +63,23 @@ func TestAWrongSettingIsOneProblemAtItsLine(t *testing.T) {
 		"inbound:\n a:\n  routes:\n  - priority: low":          "f:4:5: inbound.a.routes[0].match: it is missing",
 		"accept: [nojiter@db]":                                 `f:1:10: accept[0]: "nojiter" is not a warning; did you mean no_jitter?`,
 
-		"inbound: {api: }\nproxy: {listen: 80, to: 'http://a', inbound: apu}": `f:2:46: proxy[0].inbound: inbound has no "apu"; did you mean api?`,
+		"admin: {token: abc}":                                                                               "f:1:1: admin.listen: it is missing",
+		"proxy: {listen: 80, to: 'http://localhost'}":                                                       "f:1:25: proxy[0].to[0]: this is the listener's own address",
+		"proxy: {listen: '0.0.0.0:81', to: 'http://127.0.0.1:81'}":                                          "f:1:35: proxy[0].to[0]: this is the listener's own address",
+		"admin: 80\nproxy: {listen: '0.0.0.0:80', to: 'http://a'}":                                          "f:1:8: admin: 127.0.0.1:80 is taken by proxy[0]",
+		"proxy: {listen: 80, to: 'http://a', fallbacks: {match: POST /, last_good: 1m}}":                    "f:1:75: proxy[0].fallbacks[0].last_good: only responses to GET",
+		"proxy: {listen: 80, to: 'http://a', fallbacks: {match: /, body: a, headers: {content-length: 1}}}": "f:1:68: proxy[0].fallbacks[0].headers: the proxy writes content-length itself",
+		"inbound: {api: }\nproxy: {listen: 80, to: 'http://a', inbound: apu}":                               `f:2:46: proxy[0].inbound: inbound has no "apu"; did you mean api?`,
 	} {
 		_, err := policyfile.Parse("f", []byte(text))
 		if problems, _ := errors.AsType[document.Problems](err); len(problems) != 1 || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%q gave %v; want %s", text, err, want)
 		}
 	}
+}
+
+func TestAPortMayServeTwiceOnDifferentHosts(t *testing.T) {
+	parse(t, "proxy: [{listen: 80, to: ['http://127.0.0.2', 'https://localhost']}, {listen: '10.0.0.1:80', to: 'http://localhost'}]")
 }
 
 func TestAZeroThatMeansNoneIsAllowed(t *testing.T) {
@@ -154,5 +164,8 @@ func TestASectionHasALimitOfNames(t *testing.T) {
 	}
 	if _, err := f.Resolve(); err == nil || !strings.Contains(err.Error(), "the most is 100000") {
 		t.Errorf("got %v", err)
+	}
+	if _, err := (policyfile.File{Proxy: make([]policyfile.Listener, 1001)}).Resolve(); err == nil || !strings.Contains(err.Error(), "1001 listeners are too many") {
+		t.Errorf("got %.200v", err)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/url"
 	"slices"
 	"strconv"
@@ -88,6 +87,8 @@ type DNS struct {
 
 const mostUpstreams = 1000
 
+var usualPorts = map[string]string{"http": "80", "https": "443", "h2c": "80"}
+
 // Resolve returns a copy of l with its defaults filled in, and an error that
 // lists every wrong field. It reads no file.
 func (l Listener) Resolve() (Listener, error) {
@@ -96,7 +97,7 @@ func (l Listener) Resolve() (Listener, error) {
 		p.Add("Listen", "it is missing; write an address such as 127.0.0.1:8080")
 	}
 	l.Listen = resolveAddress(&p, l.Listen)
-	l.To = resolveUpstreams(&p, l.To)
+	l.To = resolveUpstreams(&p, l.To, l.Listen)
 	if u, err := url.Parse("//" + l.Host); err != nil || u.Host != l.Host {
 		p.Add("Host", "%q is not a host; write one such as api.example.com", l.Host)
 	}
@@ -121,45 +122,13 @@ func (l Listener) Resolve() (Listener, error) {
 	return l, p.Err()
 }
 
-// resolveAddress returns HOST:PORT, on loopback if address names no host.
-func resolveAddress(p *check.Problems, address string) string {
-	if address == "" {
-		return ""
-	}
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		port = address
-	}
-	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		p.Add("Listen", "%q is not an address; write a port up to 65535, or a host and port such as 0.0.0.0:8080", address)
-		return address
-	}
-	return net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port)
-}
-
-// checkAddressesDiffer takes resolved settings. Port 0 is a free one each time.
-func checkAddressesDiffer(p *check.Problems, listeners []Listener, admin Admin) {
-	owners := map[string]int{}
-	claim := func(field, address string, i int) {
-		if owner, taken := owners[address]; taken {
-			p.Add(field+".Listen", "%s is taken by proxy[%d]; choose another port", address, owner)
-		} else if address != "" && !strings.HasSuffix(address, ":0") {
-			owners[address] = i
-		}
-	}
-	for i, l := range listeners {
-		claim(fmt.Sprintf("Proxy[%d]", i), l.Listen, i)
-	}
-	claim("Admin", admin.Listen, 0)
-}
-
-func resolveUpstreams(p *check.Problems, to []string) []string {
+func resolveUpstreams(p *check.Problems, to []string, listen string) []string {
 	if len(to) == 0 || len(to) > mostUpstreams {
 		p.Add("To", "there are %d upstreams; list from 1 to %d, such as http://127.0.0.1:9000", len(to), mostUpstreams)
 		return to
 	}
 	for i, text := range to {
-		err := checkUpstream(text)
+		err := checkUpstream(text, listen)
 		if err == nil && slices.Index(to, text) < i {
 			err = fmt.Errorf("%q is listed twice; remove one", text)
 		}
@@ -170,16 +139,20 @@ func resolveUpstreams(p *check.Problems, to []string) []string {
 	return slices.Clone(to)
 }
 
-func checkUpstream(text string) error {
+func checkUpstream(text, listen string) error {
 	if strings.Contains(text, "@") { // It may hold a password, so it is not repeated.
 		return errors.New("an upstream's URL cannot hold a user or password; leave them out")
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"http", "https", "h2c"}, u.Scheme) {
+	if err != nil || u.Hostname() == "" || usualPorts[u.Scheme] == "" {
 		return fmt.Errorf("%q is not an HTTP URL; write one such as http://127.0.0.1:9000", text)
 	}
-	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16); err != nil || port == 0 {
+	port := cmp.Or(u.Port(), usualPorts[u.Scheme])
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
 		return fmt.Errorf("%q has a port out of range; give one from 1 to 65535", text)
+	}
+	if reaches(u.Hostname(), port, listen) {
+		return errors.New("this is the listener's own address, so requests would go round in a loop; listen on another port")
 	}
 	if u.RawQuery != "" || u.Fragment != "" {
 		return errors.New("an upstream's URL cannot hold a query or fragment; leave them out")

@@ -2,7 +2,6 @@ package policyfile
 
 import (
 	"net"
-	"net/netip"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/check"
@@ -23,7 +22,10 @@ func (a Admin) Resolve() (Admin, error) {
 	var p check.Problems
 	a.Listen = resolveAddress(&p, a.Listen)
 	host, _, err := net.SplitHostPort(a.Listen)
-	if addr, _ := netip.ParseAddr(host); err == nil && len(p) == 0 && a.Token == "" && !addr.IsLoopback() && host != "localhost" {
+	switch {
+	case a.Listen == "" && a.Token != "":
+		p.Add("Listen", "it is missing, so the token serves nothing; write an address such as 127.0.0.1:9901")
+	case err == nil && len(p) == 0 && a.Token == "" && !isLoopback(host):
 		p.Add("Listen", "others can reach %s; give a token, or listen on 127.0.0.1", a.Listen)
 	}
 	return a, p.Err()
