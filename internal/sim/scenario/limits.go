@@ -47,7 +47,7 @@ func (c *checker) size() {
 	if n := c.links(); n > mostLinks {
 		c.Add("Services", "the replicas have %d calls and checked targets between them, and the most is %d; give fewer replicas", n, mostLinks)
 	}
-	if n, field := c.requests(); n > mostRequests {
+	if n, field := c.Requests(); n > mostRequests {
 		c.Add(field, "the services would get about %.3g requests, and the most is %d; lower the load, or shorten the run", n, mostRequests)
 	}
 }
@@ -61,7 +61,7 @@ func (s *Scenario) CheckLive() error {
 	if n := s.replicas(); n > mostLiveReplicas {
 		p.Add("Services", "%d replicas are too many for a live run; the most is %d", n, mostLiveReplicas)
 	}
-	if n, field := s.requests(); n/float64(s.Seconds()) > mostLivePerSecond {
+	if n, field := s.Requests(); n/float64(s.Seconds()) > mostLivePerSecond {
 		p.Add(field, "the services would get about %.0f requests a second, and the most in a live run is %d; lower the load", n/float64(s.Seconds()), mostLivePerSecond)
 	}
 	return p.Err()
@@ -88,8 +88,8 @@ func (s *Scenario) links() (n int) {
 	return n
 }
 
-// requests estimates how many all services get, and names the field that causes most.
-func (s *Scenario) requests() (total float64, field string) {
+// Requests estimates how many all services get, and names the field that causes most.
+func (s *Scenario) Requests() (total float64, field string) {
 	var most float64
 	add := func(n float64, at string) {
 		if total += n; n > most {

@@ -97,7 +97,7 @@ func total(timeline []result.Second) (sum result.Counts) {
 func (c *charts) success() {
 	c.line("Success, by time of arrival")
 	for _, run := range c.runs {
-		c.row(run.Name, len(run.Timeline), func(from, to int) rune { return level(total(run.Timeline[from:to]).Success()) }, share(run.Succeeded, run.Offered))
+		c.row(run.Name, len(run.Timeline), func(from, to int) rune { return level(total(run.Timeline[from:to]).Success()) }, Share(run.Succeeded, run.Offered))
 	}
 }
 
@@ -124,7 +124,7 @@ func (c *charts) series(title, service string, value func(result.ServiceSecond) 
 		timeline := run.Services[service].Timeline
 		c.row(run.Name, len(timeline), func(from, to int) rune {
 			return level(float64(peak(timeline[from:to], value)) / float64(top))
-		}, "peak "+thousands(peak(timeline, value)))
+		}, "peak "+Thousands(peak(timeline, value)))
 	}
 }
 
@@ -184,7 +184,7 @@ func (c *charts) breakers() {
 					return '█'
 				}
 				return '.'
-			}, "opened "+thousands(b.Opened)+"×")
+			}, "opened "+Thousands(b.Opened)+"×")
 		}
 	}
 }

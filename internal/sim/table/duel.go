@@ -40,11 +40,11 @@ func Duel(r *result.Report, sick string) string {
 	}
 	p.line("")
 	row("Success in all", func(run *result.Run) string {
-		return share(run.Succeeded, run.Offered) + " of " + thousands(run.Offered)
+		return Share(run.Succeeded, run.Offered) + " of " + Thousands(run.Offered)
 	})
-	row("Wait for an answer: median", func(run *result.Run) string { return milliseconds(run.Wait.P50, run.Offered-run.Unfinished) })
-	row("Wait for an answer: p99", func(run *result.Run) string { return milliseconds(run.Wait.P99, run.Offered-run.Unfinished) })
-	row("Calls that reached "+sick, func(run *result.Run) string { return thousands(run.Services[sick].Received) })
+	row("Wait for an answer: median", func(run *result.Run) string { return Milliseconds(run.Wait.P50, run.Offered-run.Unfinished) })
+	row("Wait for an answer: p99", func(run *result.Run) string { return Milliseconds(run.Wait.P99, run.Offered-run.Unfinished) })
+	row("Calls that reached "+sick, func(run *result.Run) string { return Thousands(run.Services[sick].Received) })
 	row("Time to recover once healed", func(run *result.Run) string {
 		if !run.Recovered {
 			return "did not recover"
@@ -52,7 +52,7 @@ func Duel(r *result.Report, sick string) string {
 		if *run.RecoverySeconds == 0 {
 			return "under 1s"
 		}
-		return recovery(run)
+		return Recovery(run)
 	})
 	return p.String()
 }

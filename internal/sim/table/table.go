@@ -23,7 +23,7 @@ func Report(r *result.Report) string {
 	}
 	p.line("%ds %s, seed %d", len(r.Timeline), where, r.Seed)
 	p.line("")
-	p.summary(runs)
+	p.grid(Summary(runs))
 	p.groups("Success and p99 by client", runs, func(run result.Run) map[string]result.Tally {
 		tallies := map[string]result.Tally{}
 		for name, client := range run.Clients {
@@ -39,8 +39,8 @@ func Report(r *result.Report) string {
 	return p.String()
 }
 
-// summary has a row for each run, and leaves out the columns that say nothing.
-func (p *page) summary(runs []result.Run) {
+// Summary has a heading and a row for each run, and leaves out the columns that say nothing.
+func Summary(runs []result.Run) [][]string {
 	rows := [][]string{{"", "offered", "success", "degraded", "refused", "timed out", "failed", "unfinished", "p50", "p99", "amplified", "wasted", "duplicated", "recovery"}}
 	for _, run := range runs {
 		var worked, wasted, duplicated int
@@ -49,10 +49,10 @@ func (p *page) summary(runs []result.Run) {
 		}
 		n := run.Offered
 		rows = append(rows, []string{
-			run.Name, thousands(n), share(run.Succeeded, n),
-			share(run.Degraded, n), share(run.Refused, n), share(run.TimedOut, n), share(run.Failed, n), share(run.Unfinished, n),
-			milliseconds(run.Latency.P50, run.Succeeded), milliseconds(run.Latency.P99, run.Succeeded),
-			fmt.Sprintf("%.2f×", run.Amplification), share(wasted, worked), thousands(duplicated), recovery(&run),
+			run.Name, Thousands(n), Share(run.Succeeded, n),
+			Share(run.Degraded, n), Share(run.Refused, n), Share(run.TimedOut, n), Share(run.Failed, n), Share(run.Unfinished, n),
+			Milliseconds(run.Latency.P50, run.Succeeded), Milliseconds(run.Latency.P99, run.Succeeded),
+			fmt.Sprintf("%.2f×", run.Amplification), Share(wasted, worked), Thousands(duplicated), Recovery(&run),
 		})
 	}
 	troubled := slices.ContainsFunc(runs, func(run result.Run) bool { return run.Troubled })
@@ -64,7 +64,7 @@ func (p *page) summary(runs []result.Run) {
 			}
 		}
 	}
-	p.grid(rows)
+	return rows
 }
 
 // groups has a column for each group of requests, unless there is only one.
@@ -84,7 +84,7 @@ func (p *page) groups(title string, runs []result.Run, of func(result.Run) map[s
 			row, tallies := []string{"  " + run.Name}, of(run)
 			for _, name := range names {
 				t := tallies[name]
-				row = append(row, fmt.Sprintf(" %5s %6s", share(t.Succeeded, t.Offered), milliseconds(t.Latency.P99, t.Succeeded)))
+				row = append(row, fmt.Sprintf(" %5s %6s", Share(t.Succeeded, t.Offered), Milliseconds(t.Latency.P99, t.Succeeded)))
 			}
 			rows = append(rows, row)
 		}
@@ -105,7 +105,7 @@ func (p *page) causes(runs []result.Run) {
 	for _, run := range runs {
 		var causes []string
 		for _, c := range run.Causes[:min(len(run.Causes), 2)] {
-			causes = append(causes, fmt.Sprintf("%s (%s)", Reason(c.Reason), thousands(c.Count)))
+			causes = append(causes, fmt.Sprintf("%s (%s)", Reason(c.Reason), Thousands(c.Count)))
 		}
 		p.line("  %-*s  %s", width, run.Name, strings.Join(causes, ", "))
 	}

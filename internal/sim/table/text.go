@@ -42,16 +42,16 @@ func (p *page) grid(rows [][]string) {
 	}
 }
 
-// thousands writes n as in 12,345.
-func thousands(n int) string {
+// Thousands writes n as in 12,345.
+func Thousands(n int) string {
 	if n < 1000 {
 		return strconv.Itoa(n)
 	}
-	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+	return fmt.Sprintf("%s,%03d", Thousands(n/1000), n%1000)
 }
 
-// share never rounds a part up to the whole or down to nothing.
-func share(part, whole int) string {
+// Share writes a percentage, and never rounds a part up to the whole or down to nothing.
+func Share(part, whole int) string {
 	switch {
 	case whole == 0:
 		return "-"
@@ -63,7 +63,8 @@ func share(part, whole int) string {
 	return fmt.Sprintf("%.1f%%", min(max(100*float64(part)/float64(whole), 0.1), 99.9))
 }
 
-func milliseconds(ms float64, samples int) string {
+// Milliseconds writes a latency in a fitting unit, or a dash if it has no samples.
+func Milliseconds(ms float64, samples int) string {
 	switch {
 	case samples == 0:
 		return "-"
@@ -75,7 +76,8 @@ func milliseconds(ms float64, samples int) string {
 	return fmt.Sprintf("%.1fs", ms/1000)
 }
 
-func recovery(run *result.Run) string {
+// Recovery writes how long a run took to recover.
+func Recovery(run *result.Run) string {
 	if !run.Recovered {
 		return "never"
 	}
