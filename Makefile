@@ -23,6 +23,11 @@ bench: store-server
 	go run -C bench ./policy
 	go run -C bench ./store
 	go run -C bench ./sim
-	@missing=$$(for tool in wrk nginx caddy; do PATH=$$PATH:/usr/sbin command -v $$tool >/dev/null || echo $$tool; done); \
+	@missing=$$(for tool in wrk nginx caddy gunicorn; do PATH=$$PATH:/usr/sbin command -v $$tool >/dev/null || echo $$tool; done); \
 	if [ -n "$$missing" ]; then sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y $$missing; fi
 	go run -C bench ./proxy
+	go run -C bench ./shedding speed
+	go run -C bench ./shedding board
+	go run -C bench ./shedding -services 3 drift
+	go run -C bench ./shedding -services 9 peers
+	go run -C bench ./shedding sockets

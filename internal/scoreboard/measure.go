@@ -10,9 +10,9 @@ func (t *Trial) inTime(i int, fates []Fate) bool {
 	return fates[i].Ended != 0 && fates[i].Ended.Sub(t.Requests[i].At) <= t.allowed
 }
 
-// answers counts those that were in time and came between two instants. Leaving
+// Answers counts those that were in time and came between two instants. Leaving
 // out what comes after the run keeps a long queue from scoring above capacity.
-func (t *Trial) answers(fates []Fate, from, to env.Instant) (n float64) {
+func (t *Trial) Answers(fates []Fate, from, to env.Instant) (n float64) {
 	for i, f := range fates {
 		if t.inTime(i, fates) && f.Ended >= from && f.Ended < to {
 			n++
@@ -23,7 +23,7 @@ func (t *Trial) answers(fates []Fate, from, to env.Instant) (n float64) {
 
 // goodput returns the answers in time, in percent of those of a perfect limit.
 func goodput(t *Trial, fates []Fate) float64 {
-	return 100 * t.answers(fates, t.from, t.to) / t.answers(t.Perfect(), t.from, t.to)
+	return 100 * t.Answers(fates, t.from, t.to) / t.Answers(t.Perfect(), t.from, t.to)
 }
 
 // lost returns what a gate costs a healthy service, in percent of what that answers

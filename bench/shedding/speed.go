@@ -1,0 +1,54 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/failsafe-go/failsafe-go"
+	"github.com/failsafe-go/failsafe-go/adaptivelimiter"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/scoreboard"
+	"github.com/seawall-go/seawall/shed"
+)
+
+// speed has the contestants take turns, so that a change in the machine's speed falls on all alike.
+func speed() {
+	ctx := context.Background()
+	gate, shedder := must(inbound.New(inbound.Config{})), must(shed.New(shed.Config{}))
+	peer := adaptivelimiter.NewWithDefaults[any]()
+	executor := failsafe.With[any](peer)
+	contestants := []struct {
+		name  string
+		call  func()
+		nanos []float64
+	}{
+		{name: "default gate", call: func() { check(gate.Do(ctx, "", func(context.Context) error { return nil })) }},
+		{name: "shedder alone", call: func() {
+			permit, err := shedder.Acquire(ctx, shed.Request{})
+			check(err)
+			permit.Done(seawall.Success)
+		}},
+		{name: "failsafe-go limiter, Run", call: func() { check(executor.Run(func() error { return nil })) }},
+		{name: "failsafe-go limiter, permit", call: func() { must(peer.AcquirePermit(ctx)).Record() }},
+	}
+	const rounds, calls = 21, 50_000
+	for range rounds {
+		for i := range contestants {
+			c, began := &contestants[i], time.Now()
+			for range calls {
+				c.call()
+			}
+			c.nanos = append(c.nanos, float64(time.Since(began))/calls)
+		}
+	}
+	out := newTable()
+	fmt.Fprintln(out, "A request that is let in\tTime\tAllocations")
+	for _, c := range contestants {
+		fmt.Fprintf(out, "%s\t%.0f ns\t%.0f\n", c.name, scoreboard.Median(c.nanos), testing.AllocsPerRun(1000, c.call))
+	}
+	check(out.Flush())
+}

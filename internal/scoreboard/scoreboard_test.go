@@ -1,0 +1,68 @@
+package scoreboard
+
+import (
+	"slices"
+	"testing"
+	"time"
+)
+
+// few are small runs from the seeds that are reported on, with every shape of work.
+func few() (services []Service) {
+	for seed := uint64(1); len(services) < 3; seed++ {
+		s := Draw(seed)
+		seen := slices.ContainsFunc(services, func(other Service) bool { return other.Shape == s.Shape })
+		if !seen && s.Slots >= 8 && s.Slots <= 32 && s.Capacity()*s.Length().Seconds() < 10_001 {
+			services = append(services, s)
+		}
+	}
+	return services
+}
+
+func TestTheDefaultGateMeetsEveryTarget(t *testing.T) {
+	services := few()
+	for i, c := range slices.DeleteFunc(Cases(), func(c Case) bool { return c.Extra }) {
+		t.Run(c.Name, func(t *testing.T) {
+			t.Parallel()
+			trial := c.Trial(services[i%len(services)])
+			fates := trial.Default()
+			for _, m := range c.Measures {
+				if figure := m.Of(trial, fates); !m.Meets(figure, m.Worst) {
+					t.Errorf("%v: %s is %.2f, and the target %v", trial.Service, m.Name, figure, m.Worst)
+				}
+			}
+		})
+	}
+}
+
+func TestAPerfectLimitAnswersAtCapacityAndNoGateCollapses(t *testing.T) {
+	for _, s := range few() {
+		trial := newTrial(s)
+		trial.send(3, s.Length(), nil)
+		if share := trial.Answers(trial.Perfect(), 0, trial.to) / s.Capacity() / s.Length().Seconds(); share < 0.96 || share > 1.04 {
+			t.Errorf("%v: a perfect limit answers %.2f of the capacity", s, share)
+		}
+		if figure := goodput(trial, trial.Unprotected()); figure > 20 {
+			t.Errorf("%v: goodput is %.0f%% with no gate", s, figure)
+		}
+	}
+}
+
+func TestARefusalAndADelayAreBothLosses(t *testing.T) {
+	trial := newTrial(Service{Slots: 100, Work: time.Second, Shape: Constant})
+	trial.send(0.1, 100*time.Second, nil)
+	one := 100 / float64(len(trial.Requests))
+	for _, fate := range []Fate{{}, {Ended: trial.to * 2}} {
+		fates := trial.Unprotected()
+		if fates[7] = fate; lost(trial, fates) != one {
+			t.Errorf("%+v loses %v%%, want %v%%", fate, lost(trial, fates), one)
+		}
+	}
+}
+
+func TestASeedFixesARun(t *testing.T) {
+	trial := newTrial(few()[0])
+	trial.send(3, 50*trial.Work, func(r *Request) { r.Client = uint8(trial.random.IntN(100)) })
+	if !slices.Equal(trial.Default(), trial.Default()) {
+		t.Error("two runs differ")
+	}
+}

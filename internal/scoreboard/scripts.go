@@ -1,0 +1,122 @@
+package scoreboard
+
+import (
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/env"
+)
+
+// warm counts only the overload, which follows a run length at 0.6×.
+func warm(load float64) func(*Trial) {
+	return func(t *Trial) {
+		t.send(0.6, t.Length(), nil)
+		t.from = t.to
+		t.send(load, t.Length(), nil)
+	}
+}
+
+// bursts idles at 0.05× and jumps to 0.8× for 10 work times in every 40.
+func bursts(t *Trial) {
+	for t.to < env.Instant(t.Length()) {
+		t.send(0.05, 30*t.Work, nil)
+		t.send(0.8, 10*t.Work, nil)
+	}
+}
+
+// halves takes half of the slots for the middle third of the run.
+func halves(t *Trial) {
+	t.send(0.8, t.Length(), nil)
+	t.outage = outage{t.to / 3, 2 * t.to / 3, t.Slots / 2}
+}
+
+// slower multiplies the work after a third of the run, and allows for that. The
+// load is 0.75× of the capacity that is left.
+func slower(factor time.Duration) func(*Trial) {
+	return func(t *Trial) {
+		length := factor * t.Length() / 3
+		t.send(0.75/float64(factor), length/3, nil)
+		t.send(0.75/float64(factor), 2*length/3, func(r *Request) { r.work *= factor })
+		t.allowed *= factor
+	}
+}
+
+// mix serves routes of 2ms and 500ms. The slow one's share of the requests moves
+// between 2% and 50%. For odd seeds the load stays at 0.8×. For even ones the
+// rate stays, so that the load reaches 0.8× when the share is highest.
+func mix(t *Trial) {
+	const fast, slow = 2 * time.Millisecond, 500 * time.Millisecond
+	t.Slots, t.Work, t.allowed = max(t.Slots, 16), slow, 20*slow
+	load := func(share float64) float64 { return 0.8 / (share + (1-share)*float64(fast)/float64(slow)) }
+	for _, share := range []float64{0.02, 0.5, 0.1, 0.02} {
+		l := min(load(share), 5000/t.Capacity())
+		if t.Seed%2 == 0 {
+			l = load(0.5)
+		}
+		t.send(l, 50*slow, func(r *Request) {
+			if t.random.Float64() >= share {
+				r.work = t.Shape.draw(t.random, fast)
+			}
+		})
+	}
+}
+
+// hangs sends a fifth of the requests to a route with a dependency of its own.
+// After a third of the run that takes 30 seconds or 100 work times to answer.
+func hangs(t *Trial) {
+	for _, took := range []time.Duration{t.Work, max(30*time.Second, 100*t.Work), max(30*time.Second, 100*t.Work)} {
+		t.send(1, t.Length()/3, func(r *Request) {
+			if t.random.IntN(5) == 0 {
+				r.apart, r.work = true, took
+			}
+		})
+	}
+}
+
+// jams is like hangs, but the route's dependency has as many
+// slots as the service and gets 20 times slower, so that a queue builds there.
+func jams(t *Trial) {
+	t.sideSlots = t.Slots
+	for _, factor := range []time.Duration{1, 20, 20} {
+		t.send(0.75, t.Length()/3, func(r *Request) {
+			if t.random.IntN(5) == 0 {
+				r.apart, r.work = true, factor*r.work
+			}
+		})
+	}
+}
+
+// polls parks 5,000 requests, which arrive within a second, a tenth of the way
+// into the run, and stay for half of it. Nothing marks them as streams.
+func polls(t *Trial) {
+	t.send(0.8, t.Length(), nil)
+	for range 5000 {
+		at := (t.to / 10).Add(env.Scale(time.Second, t.random.Float64()))
+		t.Requests = append(t.Requests, Request{At: at, apart: true, work: t.Length() / 2})
+	}
+	t.sort()
+}
+
+// priorities is 3× load, of which a fifth is critical and two fifths are low.
+func priorities(t *Trial) {
+	t.send(3, t.Length(), func(r *Request) {
+		r.Priority = []seawall.Priority{seawall.Critical, seawall.Normal, seawall.Normal, seawall.Low, seawall.Low}[t.random.IntN(5)]
+	})
+}
+
+// greedy is 3× load from 2, 10 or 100 clients. All but one send half of a fair share.
+func greedy(t *Trial) {
+	clients := []int{2, 10, 100}[t.Seed%3]
+	t.send(3, t.Length(), func(r *Request) {
+		if c := t.random.IntN(6 * clients); c < clients {
+			r.Client = uint8(c)
+		}
+	})
+}
+
+// falls counts from a second or 10 work times after the load fell.
+func falls(t *Trial) {
+	t.send(3, t.Length()/2, nil)
+	t.from = t.to.Add(max(time.Second, 10*t.Work))
+	t.send(0.5, t.Length()/2, nil)
+}

@@ -1,0 +1,105 @@
+package shed
+
+import (
+	"context"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/env/virtual"
+)
+
+// A rig is a service of 10 slots behind an adaptive shedder. Package scoreboard
+// has the cases that are judged by numbers.
+type rig struct {
+	*Shedder
+	world   *virtual.World
+	free    [10]env.Instant
+	next    int
+	refused int
+}
+
+func newRig(t *testing.T) *rig {
+	r := &rig{world: virtual.New(1)}
+	t.Cleanup(r.world.Close)
+	var config Config
+	env.Attach(&config, r.world.Env())
+	r.Shedder, _ = New(config)
+	return r
+}
+
+// send offers an even load.
+func (r *rig) send(perSecond int, length, work time.Duration, outcome seawall.Outcome) {
+	for end := r.world.Now().Add(length); r.world.Now() < end; r.world.Run(r.world.Now().Add(time.Second / time.Duration(perSecond))) {
+		r.world.Go(func() {
+			permit, err := r.Acquire(context.Background(), Request{})
+			if err != nil {
+				r.refused++
+				return
+			}
+			r.next++
+			slot := &r.free[r.next%len(r.free)]
+			*slot = max(*slot, r.world.Now()).Add(work)
+			_ = r.env.Wait(context.Background(), nil, *slot)
+			permit.Done(outcome)
+		})
+	}
+}
+
+const work = 100 * time.Millisecond
+
+func TestStatsGiveTheLimitAndTheReasonOnlyUnderOverload(t *testing.T) {
+	r := newRig(t)
+	if r.send(80, time.Minute, work, seawall.Success); r.Stats().Limit != 0 || r.refused > 0 {
+		t.Errorf("healthy: %+v", r.Stats())
+	}
+	r.send(300, 30*time.Second, work, seawall.Success)
+	if s := r.Stats(); !s.Shedding || s.Limit < 5 || s.Limit > 30 || !strings.Contains(s.Reason, "full at about 10 ") || !strings.Contains(s.Reason, "ms without load") {
+		t.Errorf("overloaded: %+v", s)
+	}
+	if r.send(50, time.Minute, work, seawall.Success); r.Stats().Limit != 0 || r.Stats().Shedding {
+		t.Errorf("healthy again: %+v", r.Stats())
+	}
+}
+
+func TestCancelledAndFailedWorkDoesNotLowerTheBaseline(t *testing.T) {
+	for _, outcome := range []seawall.Outcome{seawall.Ignored, seawall.Failure} {
+		r := newRig(t)
+		r.send(50, 10*time.Second, work, seawall.Success)
+		r.send(50, 4*time.Second, time.Millisecond, outcome)
+		if r.send(50, 10*time.Second, work, seawall.Success); r.finder.unloaded < float64(work) {
+			t.Errorf("after %s work the baseline is %v", outcome, duration(r.finder.unloaded))
+		}
+	}
+}
+
+func TestAServiceThatStopsAnsweringIsLimitedAndComesBack(t *testing.T) {
+	r := newRig(t)
+	r.send(80, 10*time.Second, work, seawall.Success)
+	for i := range r.free {
+		r.free[i] = r.world.Now().Add(30 * time.Second)
+	}
+	r.send(80, 29*time.Second, work, seawall.Success)
+	if s := r.Stats(); s.InFlight > 80*29/10 || !strings.Contains(s.Reason, "stopped answering") {
+		t.Errorf("stalled: %+v", s)
+	}
+	r.send(80, 20*time.Second, work, seawall.Success)
+	r.refused = 0
+	if r.send(80, time.Minute, work, seawall.Success); r.refused > 0 || r.Stats().Limit != 0 {
+		t.Errorf("refused %d after the stall; %+v", r.refused, r.Stats())
+	}
+}
+
+func TestAMillionClientsLeaveLittleStateAndTheGreatestStaysHeavy(t *testing.T) {
+	var s shares
+	for client := range uint64(1_000_000) {
+		if s.charge(client + 1); client%10 == 0 {
+			s.charge(0)
+		}
+	}
+	if len(s.served) > sharesMemory || !s.heavy(0) || s.heavy(1_000_000) {
+		t.Errorf("%d clients are kept; heavy: %v, %v", len(s.served), s.heavy(0), s.heavy(1_000_000))
+	}
+}
