@@ -3,6 +3,7 @@ package seawallhttp
 import (
 	"context"
 	"net/http"
+	"sync"
 	"sync/atomic"
 
 	"github.com/seawall-go/seawall/inbound"
@@ -37,19 +38,26 @@ func Handler(gate *inbound.Gate, next http.Handler, options ...HandlerOption) ht
 }
 
 type handler struct {
-	gate    *inbound.Gate
-	next    http.Handler
-	options httpopt.Handler
-	site    atomic.Pointer[site]
+	gate      *inbound.Gate
+	next      http.Handler
+	options   httpopt.Handler
+	site      atomic.Pointer[site]
+	compiling sync.Mutex
+}
+
+// currentSite compiles the gate's settings after an update. One request does
+// that, and the others go on with the old ones meanwhile.
+func (h *handler) currentSite() *site {
+	if h.site.Load().config != h.gate.Config() && h.compiling.TryLock() {
+		defer h.compiling.Unlock()
+		h.site.Store(compile(h.gate.Config()))
+	}
+	return h.site.Load()
 }
 
 // ServeHTTP implements [http.Handler].
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	site := h.site.Load()
-	if config := h.gate.Config(); config != site.config {
-		site = compile(config)
-		h.site.Store(site)
-	}
+	site := h.currentSite()
 	route := site.route(r)
 	if route.exempt {
 		h.next.ServeHTTP(w, r)
@@ -61,7 +69,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request := inbound.Request{Route: route.match, Client: site.client(r, route, h.options.ClientKey)}
 	request.Exchange = &resp.exchange
 	next := h.next
-	if request.Keyed = needsClaim(r, route.idempotency); request.Keyed {
+	if request.Keyed = needsClaim(r, route.idempotency, site.config.DryRun); request.Keyed {
 		next = keyed{h, route.idempotency, resp}
 	}
 
@@ -70,5 +78,8 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	})
 	if err != nil && resp.status == 0 {
 		resp.fail(err)
+	}
+	if !resp.exchange.Began || resp.exchange.Declined() {
+		declineOutside(w, resp.status)
 	}
 }
