@@ -67,7 +67,7 @@ func (s *Shedder) wait(ctx context.Context, r *Request, now env.Instant) (t tick
 	c := claim{client: q.hasher.Sum(r.Client), since: now}
 	rank := q.rank(seawall.PriorityOf(ctx), r.Wait, c.client)
 	l := &q.lines[rank]
-	l.pressed = l.Len() > 0 && (l.pressed || s.hopeless(l.Len()))
+	l.pressed = l.Len() > 0 && (l.pressed || s.hopeless(l.Len(), now))
 	until := env.Never
 	if !r.Wait {
 		until = now.Add(s.patience(l))
@@ -98,9 +98,9 @@ func (s *Shedder) slots() float64 {
 }
 
 // hopeless reports whether a line of this length is beyond what a healthy service
-// builds up. Nobody can say so while the limit is still in doubt.
-func (s *Shedder) hopeless(length int) bool {
-	known := s.config.Limit > 0 || s.finder.rest > 0
+// builds up. Nobody can say so while the limit is in doubt, unless the CPU is full.
+func (s *Shedder) hopeless(length int, now env.Instant) bool {
+	known := s.config.Limit > 0 || s.finder.rest > 0 || s.finder.phase != watching && s.cpu.Long(now)
 	return known && float64(length) > s.finder.unevenness()*(float64(10*s.slots())+chanceBacklog)
 }
 
