@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 
 	"github.com/seawall-go/seawall/internal/drill"
@@ -38,6 +39,9 @@ func (c *drillCommand) Run(ctx context.Context) error {
 		if err := os.MkdirAll(c.Write, 0o777); err != nil {
 			return fmt.Errorf("--write needs a folder: %w", err)
 		}
+	}
+	if os.Getenv("GOGC") == "" { // Runs keep little and throw much away, so this saves a quarter of the time.
+		debug.SetGCPercent(300)
 	}
 	report, err := withProgress(func(show func(float64, string)) (*drill.Report, error) {
 		options.Progress = show

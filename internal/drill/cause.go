@@ -3,7 +3,6 @@ package drill
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/seawall-go/seawall/internal/sim/table"
 )
@@ -26,24 +25,28 @@ func (h *harm) collapseCause() string {
 	now, usual, seen := h.state(name), sys.usual(name), h.trial.run.Services[name]
 	load := fmt.Sprintf("%s gets %s requests a second, up from %s, and can do about %s.", name, number(now.received), number(usual.received), number(sys.margin(name).Capacity))
 	multiplied := now.received > 1.3*usual.received
-	var endless []string
-	for _, l := range sys.links("") {
-		if !l.isLoad && l.from == name && !sys.guarded(l.Call) {
-			endless = append(endless, l.To)
-		}
-	}
 	switch {
 	case multiplied && seen.Background > seen.Received/2:
-		return "Background work that reacts to each failure keeps it going: " + load
+		return "Background work that reacts to each failure keeps it going: " + load + " With reactive: false it would stay the same in an incident."
 	case multiplied && slices.ContainsFunc(sys.toward(name), func(l link) bool { return sys.repeats(l.Call) }):
 		return fmt.Sprintf("Retries keep it going: %s Requests time out in its queue, it serves them all the same, and their callers ask again. %s", load, sys.retries(name))
-	case h.trial.fault.Kind == "lost_replies" && len(endless) > 0:
-		return fmt.Sprintf("Calls from %s to %s have no timeout, so each lost reply holds a worker of %[1]s, and its connection, for good.", name, list(distinct(endless)))
+	case len(h.endless()) > 0:
+		return fmt.Sprintf("Calls from %s to %s have no timeout, so each lost reply holds a worker of %[1]s, and its connection, for good.", name, list(h.endless()))
 	case now.queued > 2*usual.queued+1:
 		return fmt.Sprintf("%s works through a backlog of about %s requests, oldest first, whose callers have left. New ones wait behind those until their callers leave too. It is %s busy with no fault, so it catches up slowly or never.",
 			name, number(now.queued), percent(sys.margin(name).Busy))
 	}
 	return h.commonest("")
+}
+
+// endless returns the services whose lost replies the choked one waits for without end.
+func (h *harm) endless() (services []string) {
+	for _, l := range h.trial.sys.toward(h.trial.fault.Target) {
+		if h.trial.fault.Kind == "lost_replies" && !l.isLoad && l.from == h.service && !h.trial.sys.guarded(l.Call) {
+			services = append(services, l.To)
+		}
+	}
+	return distinct(services)
 }
 
 func (h *harm) spreadCause() string {
@@ -114,11 +117,11 @@ func (sys *system) retries(service string) string {
 		if !sys.repeats(l.Call) {
 			continue
 		}
-		from, retry := l.from, sys.guard(l.Call).Retry
+		who, retry := l.from+" tries", sys.guard(l.Call).Retry
 		if l.isLoad {
-			from = "clients"
+			who = "clients try"
 		}
-		layer := fmt.Sprintf("%d from %s to %s", retry.Attempts, from, l.To)
+		layer := fmt.Sprintf("%s %s up to %d times", who, l.To, retry.Attempts)
 		if retry.Budget.Off {
 			layer += " with no budget"
 		} else if sys.lavish(l.Call) {
@@ -128,5 +131,5 @@ func (sys *system) retries(service string) string {
 			layers = append(layers, layer)
 		}
 	}
-	return "The attempts for each call are " + strings.Join(layers, ", then ") + "."
+	return "For each call, " + list(layers) + "."
 }

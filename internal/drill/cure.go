@@ -2,6 +2,7 @@ package drill
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/seawall-go/seawall/internal/document"
@@ -11,13 +12,16 @@ import (
 // cure that only raises the threshold a little is none.
 const mostHarsher = 12
 
-// cure returns the first cure that holds, or nil, and the names of those that did not.
+// mostCost is the share of a client's requests that a cure may cost with no fault.
+const mostCost = 0.01
+
+// cure returns the first cure that holds, or nil, and the flaws of those that did not.
 func (d *drill) cure(ctx context.Context, h *harm, l lead) (cure *Cure, failed []string, err error) {
 	failed = []string{}
 	harsher := l.harshest()
 	harsher = slices.DeleteFunc(harsher[:min(len(harsher), mostHarsher)], func(f Fault) bool { return f == h.trial.fault })
 	var tried []string
-	for _, remedies := range prescriptions[h.kind] {
+	for _, remedies := range h.prescriptions() {
 		p := newPatch(h)
 		for _, remedy := range remedies {
 			remedy(p)
@@ -31,36 +35,38 @@ func (d *drill) cure(ctx context.Context, h *harm, l lead) (cure *Cure, failed [
 		}
 		tried = append(tried, string(settings))
 		cure := &Cure{Text: list(p.names), Settings: string(settings), Faults: 1 + len(harsher)}
-		if holds, err := d.holds(ctx, h, cure, harsher); holds || err != nil {
+		flaw, err := d.flaw(ctx, h, cure, harsher)
+		if err != nil || flaw == "" {
 			return cure, failed, err
 		}
-		failed = append(failed, cure.Text)
+		failed = append(failed, "After adding "+cure.Text+", "+flaw)
 	}
 	return nil, failed, nil
 }
 
-// holds reports whether a cure ends the harm under every seed, withstands the
-// harsher faults, and costs nothing with no fault. What it runs is the cure's text.
-func (d *drill) holds(ctx context.Context, h *harm, cure *Cure, harsher []Fault) (bool, error) {
+// flaw says what is wrong with a cure. It is empty if the cure ends the harm under
+// every seed, withstands the harsher faults, and costs nothing with no fault. What
+// is run is the cure's text, merged as a reader would merge it.
+func (d *drill) flaw(ctx context.Context, h *harm, cure *Cure, harsher []Fault) (string, error) {
 	sys := h.trial.sys
 	s := *sys.Scenario
 	settings, err := document.Parse("cure", []byte(cure.Settings))
 	if err != nil {
-		return false, err
+		return "", err
 	}
 	if err := settings.Decode(&s).Err(); err != nil {
-		return false, err
+		return "", err
 	}
-	if s.Check() != nil { // It does not go with the settings that are there.
-		return false, nil
+	if s.Check() != nil {
+		return "the settings contradict those that are there", nil
 	}
 	cured, err := d.watch(ctx, &s)
-	if err != nil || cured.ailment() != nil {
-		return false, err
+	if err != nil {
+		return "", err
 	}
-	for name, client := range sys.calm.Clients {
-		if inFull(cured.calm.Clients[name].Counts) < inFull(client.Counts)-0.01 {
-			return false, nil
+	for _, name := range sys.clients() {
+		if got := inFull(cured.calm.Clients[name].Counts); got < inFull(sys.calm.Clients[name].Counts)-mostCost {
+			return fmt.Sprintf("only %s of %s succeeds even with no fault", percent(got), name), nil
 		}
 	}
 	cured.calm = sys.calm // It is held to the same standard.
@@ -82,9 +88,12 @@ func (d *drill) holds(ctx context.Context, h *harm, cure *Cure, harsher []Fault)
 			left, err := d.judge(ctx, cured, h.kind, t.fault, t.seed)
 			return left != nil, err
 		})
-		if err != nil || slices.Contains(harmed, true) {
-			return false, err
+		if err != nil {
+			return "", err
+		}
+		if i := slices.Index(harmed, true); i >= 0 {
+			return fmt.Sprintf("it still happens with %v", batch[i].fault), nil
 		}
 	}
-	return true, nil
+	return "", nil
 }

@@ -45,7 +45,9 @@ type drill struct {
 	Options
 	slots *semaphore.Weighted // one for each simulation under way
 	runs  atomic.Int64
-	mu    sync.Mutex // held while Progress is called
+
+	mu   sync.Mutex // held while Progress is called
+	done float64
 }
 
 // Run drills the system of s, whose faults and expectations it ignores. The report
@@ -58,7 +60,7 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (*Report, error) 
 		return nil, err
 	}
 	d := &drill{Options: o, slots: semaphore.NewWeighted(int64(cmp.Or(o.Workers, runtime.GOMAXPROCS(0))))}
-	d.stage(0, 0, 1, "Checking health")()
+	d.stage(0, 1, "Checking health")()
 	sys, notes, err := d.normalSystem(ctx, s)
 	if err != nil {
 		return nil, err
@@ -81,38 +83,41 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (*Report, error) 
 	if err != nil {
 		return nil, err
 	}
-	if leads, err = d.followAll(ctx, sys, leads, r); err != nil {
+	// Each of these is a chain of runs, so they share the cores best side by side.
+	var findings []*Finding
+	step := d.stage(0.3, len(leads), "Shrinking and curing")
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		findings, err = each(ctx, leads, func(ctx context.Context, l lead) (*Finding, error) {
+			defer step()
+			return d.follow(ctx, sys, l)
+		})
+		return err
+	})
+	group.Go(func() (err error) {
+		r.Recovery, err = d.recovery(ctx, sys, leads)
+		return err
+	})
+	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	if r.Recovery, err = d.recovery(ctx, sys, leads); err != nil {
-		return nil, err
+	for i, f := range findings {
+		r.add(leads[i], f)
 	}
 	r.Passed, r.Tried = len(r.Findings) == 0, sys.tried(faults, len(planned), int(d.runs.Load()))
 	return r, nil
 }
 
-// followAll adds to r what comes of the leads, and returns those that were confirmed.
-func (d *drill) followAll(ctx context.Context, sys *system, leads []lead, r *Report) (confirmed []lead, err error) {
-	step := d.stage(0.6, 0.85, len(leads), "Shrinking and curing")
-	findings, err := each(ctx, leads, func(ctx context.Context, l lead) (*Finding, error) {
-		defer step()
-		return d.follow(ctx, sys, l)
-	})
-	if err != nil {
-		return nil, err
+// add records what came of a lead.
+func (r *Report) add(l lead, f *Finding) {
+	if f == nil {
+		r.Notes = append(r.Notes, fmt.Sprintf("With %v there were signs of %s under seed %d, but not under all %d seeds, so that is no finding.", l.faults[0], l.kind, r.Seed, seedsUsed))
+		return
 	}
-	for i, f := range findings {
-		if f == nil {
-			r.Notes = append(r.Notes, fmt.Sprintf("With %v there were signs of %s under seed %d, but not under all %d seeds, so that is no finding.",
-				leads[i].faults[0], leads[i].kind, d.Seed, seedsUsed))
-			continue
-		}
-		confirmed, r.Findings = append(confirmed, leads[i]), append(r.Findings, *f)
-		for j := range r.Margins {
-			r.Margins[j].note(f)
-		}
+	r.Findings = append(r.Findings, *f)
+	for i := range r.Margins {
+		r.Margins[i].note(f)
 	}
-	return confirmed, nil
 }
 
 // follow turns a lead into a finding, or into nil if other seeds do not bear it out.
@@ -121,7 +126,7 @@ func (d *drill) follow(ctx context.Context, sys *system, l lead) (*Finding, erro
 	if h == nil {
 		return nil, err
 	}
-	f := &Finding{Kind: l.kind, Service: h.service, Fault: &h.trial.fault, Seeds: d.seeds(), Also: l.elsewhere(h.trial.fault)}
+	f := &Finding{Kind: l.kind, Service: h.service, Fault: &h.trial.fault, Seeds: d.seeds(), Also: l.besides(h.trial.fault)}
 	if f.Text, err = d.describe(ctx, h, l); err != nil {
 		return nil, err
 	}
@@ -141,18 +146,19 @@ func (d *drill) seeds() []uint64 {
 	return seeds
 }
 
-// stage returns the function to call after each of the steps that take the drill
-// from one share of its way to another.
-func (d *drill) stage(from, to float64, steps int, doing string) (step func()) {
-	done := 0
+// stage returns the function to call after each of the steps that make up a share of the drill.
+func (d *drill) stage(share float64, steps int, doing string) (step func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if steps == 0 {
+		d.done += share
+	}
 	return func() {
-		if d.Progress == nil {
-			return
-		}
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		done++
-		d.Progress(from+(to-from)*float64(done)/float64(steps), doing)
+		if d.done += share / float64(steps); d.Progress != nil {
+			d.Progress(min(d.done, 1), doing)
+		}
 	}
 }
 

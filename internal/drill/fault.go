@@ -34,7 +34,7 @@ var (
 var faultKinds = []faultKind{
 	{"hung", whole, whole, false, "hung", func(f *scenario.Fault, _ float64) { f.Hung = true }},
 	{"errors", []float64{0.4, 1}, shares, false, "failing %s of requests", func(f *scenario.Fault, v float64) { f.Errors = v }},
-	{surge, []float64{2, 5}, []float64{1.1, 1.25, 1.5, 2, 3, 4, 5}, true, "surging to %s its load", nil},
+	{surge, []float64{2, 5}, []float64{1.1, 1.25, 1.5, 2, 3, 4, 5}, true, "traffic %s higher", nil},
 	{"slow", []float64{2, 10, 50}, []float64{1.1, 1.25, 1.5, 2, 3, 4, 6, 10, 20, 30, 50}, true, "%s slower", func(f *scenario.Fault, v float64) { f.Slow = v }},
 	{"down", whole, whole, false, "down", func(f *scenario.Fault, _ float64) { f.Down = true }},
 	{"lost_replies", []float64{0.1, 0.5}, shares, false, "losing %s of its replies", func(f *scenario.Fault, v float64) { f.LostReplies = v }},
@@ -70,12 +70,9 @@ func (f Fault) String() string {
 	return fmt.Sprintf("%s %s for %ds", target, k.words, f.Seconds)
 }
 
-// site returns what f strikes, as a key.
-func (f Fault) site() Fault {
-	if f.Kind == surge {
-		return Fault{Kind: surge, Target: f.Target}
-	}
-	return Fault{Target: f.Target}
+// like reports whether two faults differ only in strength and length.
+func (f Fault) like(other Fault) bool {
+	return f.Kind == other.Kind && f.Target == other.Target && f.Replica == other.Replica
 }
 
 // harm ranks faults of all kinds, as the seconds of service that they take away.

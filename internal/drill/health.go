@@ -109,7 +109,7 @@ func (sys *system) margin(name string) Margin {
 		scarcer("gate", busy, sys.Inbound[service.Inbound].Shed.Limit)
 	}
 	if m.Busy > 0 {
-		m.Capacity = m.Load / m.Busy
+		m.Capacity, m.Factor = m.Load/m.Busy, math.Round(100/m.Busy)/100
 	}
 	return m
 }
@@ -126,7 +126,7 @@ func (sys *system) margins() (margins []Margin) {
 // note keeps the mildest of a finding's faults that strikes the service.
 func (m *Margin) note(f *Finding) {
 	for _, fault := range append([]Fault{*f.Fault}, f.Also...) {
-		if fault.site() == (Fault{Target: m.Service}) && (m.Breaks == nil || byHarm(fault, *m.Breaks) < 0) {
+		if fault.Kind != surge && fault.Target == m.Service && (m.Breaks == nil || byHarm(fault, *m.Breaks) < 0) {
 			m.Breaks = &fault
 		}
 	}

@@ -43,28 +43,18 @@ type harm struct {
 
 // judge runs a fault and returns its harm of one kind, or nil.
 func (d *drill) judge(ctx context.Context, sys *system, kind Kind, f Fault, seed uint64) (*harm, error) {
-	t, err := d.try(ctx, sys, f, seed, glance)
-	switch {
-	case err != nil:
-		return nil, err
-	case kind == Collapse:
-		return d.lingering(ctx, t, seed)
-	case kind == Spread:
-		return t.spread(), nil
+	watch, find := glance, (*trial).amplification
+	switch kind {
+	case Collapse:
+		watch, find = sys.grace()+verdict, (*trial).collapse
+	case Spread:
+		find = (*trial).spread
 	}
-	return t.amplification(), nil
-}
-
-// lingering returns the collapse that follows a first glance, or nil.
-func (d *drill) lingering(ctx context.Context, first *trial, seed uint64) (*harm, error) {
-	if first.settled() {
-		return nil, nil
-	}
-	t, err := d.try(ctx, first.sys, first.fault, seed, first.sys.grace()+verdict)
+	t, err := d.try(ctx, sys, f, seed, watch, (*trial).settled)
 	if err != nil {
 		return nil, err
 	}
-	return t.collapse(), nil
+	return find(t), nil
 }
 
 // inFull returns the share of requests that succeeded and were not degraded.
@@ -78,10 +68,12 @@ func (h *harm) measure(c result.Counts) float64 {
 	return c.Success()
 }
 
-// settled reports whether the trial ended with every client well and no backlog.
+// settled reports whether every client is well by now, and there is no backlog.
 func (t *trial) settled() bool {
 	for name, client := range t.run.Clients {
-		if c := t.last(5).count(client.Timeline); c.Offered == 0 || inFull(c) < well*inFull(t.sys.calm.Clients[name].Counts) {
+		if c := t.last(5).count(client.Timeline); inFull(c) < well*inFull(t.sys.calm.Clients[name].Counts) {
+			return false
+		} else if c.Offered == 0 && t.sys.calm.Clients[name].Offered >= fewest {
 			return false
 		}
 	}
@@ -95,6 +87,9 @@ func (t *trial) settled() bool {
 
 // collapse returns the harm that is left at the end of the trial, or nil.
 func (t *trial) collapse() *harm {
+	if t.end < t.healed+t.sys.grace()+verdict || t.settled() {
+		return nil
+	}
 	s := t.last(verdict)
 	var worst *harm
 	for _, degraded := range []bool{false, true} {
@@ -151,7 +146,7 @@ func (t *trial) spread() (worst *harm) {
 		}
 		for from := warmUp; from < t.healed; from++ {
 			s := span{from, from + spreadSpan}
-			for s.to < t.end && s.count(timeline).Offered < 2*fewest {
+			for s.to < t.healed+glance && s.count(timeline).Offered < 2*fewest {
 				s.to++
 			}
 			c := s.count(timeline)

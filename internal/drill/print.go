@@ -8,7 +8,10 @@ import (
 	"unicode/utf8"
 )
 
-const pageWidth = 100
+const (
+	pageWidth  = 100
+	mostListed = 5 // other faults of a finding
+)
 
 // String returns the report as "seawall drill" prints it.
 func (r *Report) String() string {
@@ -78,20 +81,27 @@ func (p *page) finding(n int, f *Finding) {
 	seen := fmt.Sprintf("Under seeds %d to %d.", f.Seeds[0], f.Seeds[len(f.Seeds)-1])
 	if len(f.Also) > 0 {
 		var also []string
-		for _, fault := range f.Also {
+		for _, fault := range f.Also[:min(len(f.Also), mostListed)] {
 			also = append(also, fault.String())
+		}
+		if more := len(f.Also) - mostListed; more > 0 {
+			also = append(also, fmt.Sprintf("and %d more", more))
 		}
 		seen += " Also with " + strings.Join(also, "; ") + "."
 	}
 	field("Seen", seen)
-	if len(f.Failed) > 0 {
-		field("Tried", "These did not hold: "+strings.Join(f.Failed, "; ")+".")
+	for _, failed := range f.Failed {
+		field("Tried", failed+".")
 	}
 	if f.Cure == nil {
 		field("Cure", "No known cure held.")
 		return
 	}
-	field("Cure", fmt.Sprintf("With %s, it was gone under each of %d faults that had caused it. Merge this in:", f.Cure.Text, f.Cure.Faults))
+	again := "this fault was"
+	if f.Cure.Faults > 1 {
+		again = fmt.Sprintf("this fault and %d more were", f.Cure.Faults-1)
+	}
+	field("Cure", fmt.Sprintf("Add %s. That held when %s run again:", f.Cure.Text, again))
 	p.WriteString("\n")
 	for line := range strings.Lines(f.Cure.Settings) {
 		p.WriteString(indent + line)
@@ -102,17 +112,14 @@ func (p *page) margins(margins []Margin) {
 	grid := tabwriter.NewWriter(p, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(grid, "  service\tload\tin use\tcapacity\tmargin\tmildest fault with a finding")
 	for _, m := range margins {
-		capacity, margin, breaks := "-", "-", "none"
-		if m.Capacity > 0 {
-			capacity, margin = number(m.Capacity)+"/s", number(1/max(m.Busy, 1e-4))+"×"
-		}
-		if m.Busy > 0.5 {
-			margin = fmt.Sprintf("%.2f×", 1/m.Busy)
+		used, capacity, margin, breaks := percent(m.Busy), number(m.Capacity)+"/s", fmt.Sprintf("%.3g×", m.Factor), "-"
+		if m.Busy < 0.01 { // Something that the model leaves out would give way first.
+			used, capacity, margin = "under 1%", "-", "over 100×"
 		}
 		if m.Breaks != nil {
 			breaks = strings.Join(words(m.Breaks.String()), " ")
 		}
-		fmt.Fprintf(grid, "  %s\t%s/s\t%s of %s\t%s\t%s\t%s\n", strings.Join(words(m.Service), " "), number(m.Load), percent(m.Busy), m.Limit, capacity, margin, breaks)
+		fmt.Fprintf(grid, "  %s\t%s/s\t%s of %s\t%s\t%s\t%s\n", strings.Join(words(m.Service), " "), number(m.Load), used, m.Limit, capacity, margin, breaks)
 	}
 	_ = grid.Flush() // A page takes every write.
 }

@@ -12,8 +12,8 @@ const (
 	// mostLoad is the highest multiple of the normal load that is tried, and
 	// mostBusy the highest share of a service's capacity.
 	mostLoad, mostBusy = 2, 0.95
-	// halvings of the range of loads find the limit to within 1% of the range.
-	halvings = 7
+	// halvings of the range of loads find the limit to within 2% of the range.
+	halvings = 6
 )
 
 // recovery finds the highest load from which the system comes back after a hang
@@ -33,7 +33,7 @@ func (d *drill) recovery(ctx context.Context, sys *system, leads []lead) (*Recov
 	}
 
 	// Each knock need only be tried at the load that those before it allow.
-	step := d.stage(0.85, 1, len(knocks), "Finding the highest safe load")
+	step := d.stage(0.2, len(knocks), "Finding the highest safe load")
 	at, err := d.watch(ctx, sys.under(top))
 	if err != nil {
 		return nil, err
@@ -83,12 +83,23 @@ func (d *drill) comesBack(ctx context.Context, sys *system, knock Fault) (bool, 
 	if sys.calm.Offered < 4*fewest || sys.ailment() != nil { // With so few, a collapse would not be seen.
 		return false, nil
 	}
-	h, err := d.judge(ctx, sys, Collapse, knock, d.Seed)
-	if h == nil {
-		return true, err
-	}
-	t, err := d.try(ctx, sys, knock, d.Seed, longWatch)
+	t, err := d.try(ctx, sys, knock, d.Seed, longWatch, func(t *trial) bool { return t.settled() || t.hopeless() })
 	return err == nil && t.collapse() == nil, err
+}
+
+// hopeless reports whether the system is collapsed, with a backlog that at twice
+// its present pace would not be gone by the end of the long watch.
+func (t *trial) hopeless() bool {
+	if t.collapse() == nil {
+		return false
+	}
+	var before, now float64
+	for _, name := range t.sys.ServiceNames() {
+		before += span{t.end - 3*verdict, t.end - 2*verdict}.state(t.run.Services[name]).queued
+		now += t.last(verdict).state(t.run.Services[name]).queued
+	}
+	pace := (before - now) / (2 * verdict)
+	return 2*pace*float64(t.healed+longWatch-t.end) <= now
 }
 
 func (r *Recovery) words(factor float64) string {

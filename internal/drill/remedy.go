@@ -14,15 +14,18 @@ import (
 // A remedy adds one known cure to a patch, or nothing if that does not apply.
 type remedy func(*patch)
 
-// prescriptions list what to try for each kind, from the least change to the most.
-var prescriptions = map[Kind][][]remedy{
-	Collapse: {
-		{gate}, {budget}, {timeouts}, {gate, budget}, {gates, budget, timeouts}, {gates, budget, timeouts, breakers, bulkheads},
-	},
-	Spread: {
-		{bulkheads}, {timeouts}, {timeouts, bulkheads}, {gate, budget}, {gates, budget, timeouts, breakers, bulkheads},
-	},
-	Amplification: {{budget}, {gates}, {gates, budget, breakers}},
+// prescriptions returns what to try, from the least change to the most.
+func (h *harm) prescriptions() [][]remedy {
+	everything := []remedy{gates, budget, breakers, timeouts, bulkheads}
+	switch {
+	case h.kind == Amplification:
+		return [][]remedy{{budget}, {gates}, {gates, budget, breakers}}
+	case h.kind == Spread:
+		return [][]remedy{{bulkheads}, {timeouts}, {timeouts, bulkheads}, {gate, budget}, everything}
+	case len(h.endless()) > 0:
+		return [][]remedy{{timeouts}, {gate}, everything}
+	}
+	return [][]remedy{{gate}, {budget}, {timeouts}, {gate, budget}, {gates, budget, timeouts}, everything}
 }
 
 // A patch is a change to a system, in the making.
@@ -183,10 +186,12 @@ func (p *patch) ownGuard(l link, change func(*outbound.Config)) {
 	if !p.sys.guarded(l.Call) || p.shared(l) {
 		policy = unused(p.sys.Outbound, policyName(l.from+"-to-"+l.To))
 		if _, made := p.changes.Outbound[policy]; !made {
-			config := p.sys.Outbound[l.Outbound]
-			if config.DryRun = false; p.changes.Outbound[l.Outbound].Retry.Budget.Ratio > 0 {
-				config.Retry.Budget = p.changes.Outbound[l.Outbound].Retry.Budget
+			config, amended := p.sys.Outbound[l.Outbound], p.changes.Outbound[l.Outbound]
+			config.DryRun = false
+			if amended.Retry.Budget.Ratio > 0 {
+				config.Retry.Budget = amended.Retry.Budget
 			}
+			config.Breaker.Off = config.Breaker.Off && amended.Breaker.Cooldown == 0
 			edit(&p.changes.Outbound, policy, func(c *outbound.Config) { *c = config })
 		}
 		p.reroute(l, policy)

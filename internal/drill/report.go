@@ -46,9 +46,10 @@ type Finding struct {
 	Text string `json:"text"`
 	// Cause is the likely one, in words.
 	Cause string `json:"cause"`
-	// Also has the mildest fault tried on each other service or load that does the same.
+	// Also has the mildest fault tried, of each other kind or target, that did the same
+	// under the first seed.
 	Also []Fault `json:"also"`
-	// Cure is nil if none held. Failed names those that were run and did not.
+	// Cure is nil if none held. Failed says which were run, and why they did not.
 	Cure   *Cure    `json:"cure"`
 	Failed []string `json:"failed_cures"`
 	// Scenario is the text of a scenario file that needs no other. Its expectation
@@ -90,6 +91,8 @@ type Margin struct {
 	Limit string  `json:"limit"`
 	// Capacity is the load at which all of that would be in use, or zero if none is.
 	Capacity float64 `json:"capacity"`
+	// Factor is Capacity as a multiple of Load.
+	Factor float64 `json:"factor"`
 	// Breaks is the mildest fault on it that led to a finding, or nil.
 	Breaks *Fault `json:"breaks"`
 }

@@ -3,10 +3,7 @@ package drill
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // A lead is a weakness that has been seen under one seed.
@@ -49,33 +46,42 @@ func (sys *system) plan() (faults []Fault) {
 
 // search tries the faults under the first seed, and returns the leads, the gravest first.
 func (d *drill) search(ctx context.Context, sys *system, faults []Fault) ([]lead, error) {
-	step := d.stage(0, 0.6, len(faults), "Trying faults")
-	seen := make([][]lead, len(faults))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cmp.Or(d.Workers, runtime.GOMAXPROCS(0))) // A trial that waits for its second run holds its first.
-	for i, f := range faults {
-		group.Go(func() error {
-			t, err := d.try(ctx, sys, f, d.Seed, glance)
-			if err != nil {
-				return err
+	step := d.stage(0.5, len(faults), "Trying faults")
+	seen, err := each(ctx, firstOfEach(faults), func(ctx context.Context, first Fault) ([]lead, error) {
+		alike := slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return !f.like(first) })
+		slices.SortStableFunc(alike, byHarm)
+		return d.escalate(ctx, sys, alike, step)
+	})
+	return sys.merge(slices.Concat(seen...)), err
+}
+
+// escalate tries faults of one kind on one target, the mildest first. Collapses are
+// slow to run, so once one has lasted, a glance at a harsher fault's will do.
+func (d *drill) escalate(ctx context.Context, sys *system, faults []Fault, step func()) (seen []lead, err error) {
+	var collapse *harm
+	for _, f := range faults {
+		foregone := collapse != nil && f.Seconds >= collapse.trial.fault.Seconds && f.Strength >= collapse.trial.fault.Strength
+		watch := sys.grace() + verdict
+		if foregone {
+			watch = glance
+		}
+		t, err := d.try(ctx, sys, f, d.Seed, watch, (*trial).settled)
+		if err != nil {
+			return nil, err
+		}
+		lasting := t.collapse()
+		if foregone && !t.settled() {
+			lasting = collapse
+		}
+		collapse = cmp.Or(collapse, lasting)
+		for _, h := range []*harm{lasting, t.spread(), t.amplification()} {
+			if h != nil {
+				seen = append(seen, lead{h.kind, h.service, []Fault{f}, h.got})
 			}
-			collapse, err := d.lingering(ctx, t, d.Seed)
-			if err != nil {
-				return err
-			}
-			for _, h := range []*harm{collapse, t.spread(), t.amplification()} {
-				if h != nil {
-					seen[i] = append(seen[i], lead{h.kind, h.service, []Fault{f}, h.got})
-				}
-			}
-			step()
-			return nil
-		})
+		}
+		step()
 	}
-	if err := group.Wait(); err != nil {
-		return nil, err
-	}
-	return sys.merge(slices.Concat(seen...)), nil
+	return seen, nil
 }
 
 // merge makes one lead of those that are one weakness. Retries that multiply the
@@ -107,26 +113,22 @@ func (sys *system) merge(seen []lead) (leads []lead) {
 	return leads
 }
 
-// firstOfEach returns the faults that are the first with their key.
-func firstOfEach(faults []Fault, key func(Fault) Fault) []Fault {
-	seen := map[Fault]bool{}
-	return slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool {
-		defer func() { seen[key(f)] = true }()
-		return seen[key(f)]
-	})
+// firstOfEach returns the first fault of each kind on each target.
+func firstOfEach(faults []Fault) (first []Fault) {
+	for _, f := range faults {
+		if !slices.ContainsFunc(first, f.like) {
+			first = append(first, f)
+		}
+	}
+	return first
 }
 
-// sort returns f without its strength and length, as a key.
-func (f Fault) sort() Fault { return Fault{Kind: f.Kind, Target: f.Target, Replica: f.Replica} }
-
-// elsewhere returns the lead's mildest fault on each target but that of f.
-func (l lead) elsewhere(f Fault) []Fault {
-	return firstOfEach(append([]Fault{f}, l.faults...), Fault.site)[1:]
-}
+// besides returns the lead's mildest fault of each kind on each target, but for that of f.
+func (l lead) besides(f Fault) []Fault { return firstOfEach(append([]Fault{f}, l.faults...))[1:] }
 
 // harshest returns the lead's harshest fault of each kind on each target, the harshest first.
 func (l lead) harshest() []Fault {
 	faults := slices.Clone(l.faults)
 	slices.Reverse(faults)
-	return firstOfEach(faults, Fault.sort)
+	return firstOfEach(faults)
 }

@@ -32,7 +32,7 @@ type system struct {
 // watch runs s with no fault.
 func (d *drill) watch(ctx context.Context, s *scenario.Scenario) (sys *system, err error) {
 	sys = &system{Scenario: s}
-	sys.calm, err = d.simulate(ctx, s, d.Seed)
+	sys.calm, err = d.simulate(ctx, s, d.Seed, func(time.Duration, func() result.Run) bool { return true })
 	return sys, err
 }
 

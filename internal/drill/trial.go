@@ -3,6 +3,7 @@ package drill
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/sim/result"
@@ -14,8 +15,8 @@ import (
 const (
 	// warmUp fills the windows of budgets and breakers before the fault.
 	warmUp = 10
-	// glance is how long after the fault a first run goes on. Most end there.
-	glance = 15
+	// glance is the least time for which a system is watched after the fault.
+	glance = 10
 	// leastGrace is the time that a system has to recover, and verdict how long it
 	// is then judged for.
 	leastGrace, verdict = 30, 15
@@ -33,8 +34,8 @@ type trial struct {
 	healed, end int
 }
 
-// simulate waits for its turn, and runs s.
-func (d *drill) simulate(ctx context.Context, s *scenario.Scenario, seed uint64) (result.Run, error) {
+// simulate waits for its turn, and runs s for as long as that is wanted.
+func (d *drill) simulate(ctx context.Context, s *scenario.Scenario, seed uint64, wanted func(time.Duration, func() result.Run) bool) (result.Run, error) {
 	if err := d.slots.Acquire(ctx, 1); err != nil {
 		return result.Run{}, err
 	}
@@ -43,23 +44,40 @@ func (d *drill) simulate(ctx context.Context, s *scenario.Scenario, seed uint64)
 		return result.Run{}, fmt.Errorf("the system is too large to drill: %w", err)
 	}
 	d.runs.Add(1)
-	return virtualnet.Run(ctx, s, seed, func(time.Duration) {})
+	return virtualnet.RunWhile(ctx, s, seed, wanted)
 }
 
-// try runs a fault, and watches for some seconds after it.
-func (d *drill) try(ctx context.Context, sys *system, f Fault, seed uint64, watch int) (t *trial, err error) {
+// try runs a fault, and watches for some seconds after it, or until enough says
+// that it has seen enough. Load goes on until every request that is judged has
+// ended, since the last ones of a run have the system to themselves.
+func (d *drill) try(ctx context.Context, sys *system, f Fault, seed uint64, watch int, enough func(*trial) bool) (t *trial, err error) {
+	const lookEvery, overtime = 2 * time.Second, time.Minute
 	s := *sys.Scenario
-	t = &trial{sys: sys, fault: f, scenario: &s, healed: warmUp + f.Seconds, end: warmUp + f.Seconds + watch}
-	s.Duration = seconds(t.end)
-	if watch > glance {
-		// The last requests have the system to themselves, which would flatter it.
-		s.Duration += sys.longestWait()
-	}
+	t = &trial{sys: sys, fault: f, scenario: &s, healed: warmUp + f.Seconds}
+	s.Duration = seconds(t.healed+watch) + overtime
 	f.inflict(&s, seconds(warmUp))
 	for _, name := range s.ServiceNames() { // These only measure.
 		s.Expect = append(s.Expect, t.amplificationAt(name, mostAttempts))
 	}
-	t.run, err = d.simulate(ctx, &s, seed)
+	look, stopped := seconds(t.healed+glance+1), false
+	t.run, err = d.simulate(ctx, &s, seed, func(now time.Duration, sofar func() result.Run) bool {
+		if now < look {
+			return true
+		}
+		t.run, look = sofar(), now.Truncate(time.Second)+lookEvery
+		t.end = min(int(now/time.Second), t.healed+watch)
+		if open := slices.IndexFunc(t.run.Timeline[:t.end], func(s result.Second) bool { return s.Unfinished > 0 }); open >= 0 {
+			t.end = open
+		}
+		stopped = t.end == t.healed+watch || t.end >= t.healed+glance && enough(t)
+		return !stopped
+	})
+	if stopped { // A run that ends here is the same up to here.
+		short := s
+		short.Duration, t.scenario = min(look-lookEvery+time.Second, s.Duration), &short
+	} else {
+		t.end = t.healed + watch
+	}
 	return t, err
 }
 
@@ -69,22 +87,10 @@ func (sys *system) grace() int {
 	grace := seconds(leastGrace)
 	for _, l := range sys.links("") {
 		if b := sys.guard(l.Call).Breaker; sys.guarded(l.Call) && !b.Off {
-			grace = max(grace, min(3*b.Cooldown, seconds(longWatch-verdict)))
+			grace = max(grace, min(3*b.Cooldown, seconds(longWatch-2*verdict)))
 		}
 	}
 	return int(grace / time.Second)
-}
-
-// longestWait returns about how long a user may wait, up to half a minute.
-func (sys *system) longestWait() (longest time.Duration) {
-	for _, l := range sys.Load {
-		wait := l.Patience
-		if g := sys.guard(l.Call()); wait == 0 {
-			wait = min(g.Timeout.Total, g.Timeout.Attempt*time.Duration(min(max(g.Retry.Attempts, 1), 100)))
-		}
-		longest = max(longest, wait)
-	}
-	return min(longest, 30*time.Second).Round(time.Second)
 }
 
 func seconds(n int) time.Duration { return time.Duration(n) * time.Second }

@@ -23,7 +23,7 @@ func (d *drill) describe(ctx context.Context, h *harm, l lead) (string, error) {
 		}
 		return text, nil
 	}
-	long, err := d.try(ctx, t.sys, t.fault, d.Seed, longWatch)
+	long, err := d.try(ctx, t.sys, t.fault, d.Seed, longWatch, (*trial).settled)
 	if err != nil {
 		return "", err
 	}
@@ -39,10 +39,10 @@ func (d *drill) describe(ctx context.Context, h *harm, l lead) (string, error) {
 	}
 	timeline := long.run.Clients[h.client].Timeline
 	measure := func(s span) float64 { return h.measure(s.count(timeline)) }
-	if got := measure(span{h.span.from, long.end}); measure(long.last(verdict)) < h.limit {
+	if got := measure(span{h.span.from, long.end}); long.end == t.healed+longWatch && measure(long.last(verdict)) < h.limit {
 		return fmt.Sprintf("%v: %s stays under %s %s, and is not back in %d minutes", t.fault, what, ceiling(got), after, longWatch/60), nil
 	}
-	back := long.end - verdict
+	back := long.end
 	for back > h.span.from && !(measure(span{back - spreadSpan, back}) < h.limit) {
 		back--
 	}

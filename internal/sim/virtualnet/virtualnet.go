@@ -4,6 +4,7 @@ package virtualnet
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/env"
@@ -14,24 +15,44 @@ import (
 )
 
 // Run runs s, which must have passed its Check, on the caller's goroutine. It
-// calls progress with the simulated time so far, and stops soon after ctx ends.
+// calls progress with the simulated time so far, and stops soon after ctx ends,
+// or with an error once it needs far more time or memory than its size suggests.
 func Run(ctx context.Context, s *scenario.Scenario, seed uint64, progress func(time.Duration)) (result.Run, error) {
+	return RunWhile(ctx, s, seed, func(now time.Duration, _ func() result.Run) bool {
+		progress(now)
+		return true
+	})
+}
+
+// RunWhile is [Run] that ends early once wanted returns false. That is asked every
+// 100ms of simulated time, and may look at the result so far.
+func RunWhile(ctx context.Context, s *scenario.Scenario, seed uint64, wanted func(now time.Duration, sofar func() result.Run) bool) (result.Run, error) {
+	return runWithin(ctx, budgetOf(s), s, seed, wanted)
+}
+
+func runWithin(ctx context.Context, b budget, s *scenario.Scenario, seed uint64, wanted func(time.Duration, func() result.Run) bool) (result.Run, error) {
 	world := virtual.New(seed)
 	defer world.Close()
-	sys, err := model.New(s, model.Stage{Env: world.Env(), Network: network{world.Env()}, Life: context.Background(), Chance: world, Seed: seed})
+	n := &network{env: world.Env()}
+	sys, err := model.New(s, model.Stage{Env: world.Env(), Network: n, Life: context.Background(), Chance: world, Seed: seed})
 	if err != nil {
 		return result.Run{}, err
 	}
 	sys.Start()
-	// A bound on events as well as on time, since a storm can hold the clock still.
-	const stride, events = 100 * time.Millisecond, 10_000
-	for until := env.Instant(0); !sys.Over(); {
-		if err := ctx.Err(); err != nil {
-			return result.Run{}, err
+	// A storm can hold the clock still, so a stride is cut into batches of events.
+	const stride, batch = 100 * time.Millisecond, 64
+	for until := env.Instant(0); !sys.Over(); until = until.Add(stride) {
+		for reached := false; !reached; {
+			if err := ctx.Err(); err != nil {
+				return result.Run{}, err
+			}
+			if err := b.check(world, n); err != nil {
+				return result.Run{}, fmt.Errorf("%s: stopped at %v: %w", s.Label(), sys.Now().Round(time.Millisecond), err)
+			}
+			reached = world.Advance(until, batch)
 		}
-		if world.Advance(until, events) {
-			progress(min(sys.Now(), s.Duration))
-			until = until.Add(stride)
+		if !wanted(min(sys.Now(), s.Duration), sys.Result) {
+			break
 		}
 	}
 	return sys.Result(), nil
