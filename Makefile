@@ -4,9 +4,9 @@ MODULES := . bench e2e
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint bench store-server
+.PHONY: test lint bench store-server browser
 
-test: store-server
+test: store-server browser
 	go test -race ./...
 	go test ./sim ./internal/sim/builtin # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
@@ -14,6 +14,10 @@ test: store-server
 store-server:
 	@command -v "$${SEAWALL_TEST_SERVER:-redis-server}" >/dev/null || command -v valkey-server >/dev/null || \
 	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y redis-server; }
+
+browser:
+	@command -v "$${SEAWALL_TEST_BROWSER:-chromium}" >/dev/null || \
+	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y --no-install-recommends chromium fonts-dejavu-core; }
 
 lint:
 	set -e; for module in $(MODULES); do (cd $$module && go build ./... && go vet ./... && $(LINT) run ./...); done

@@ -18,6 +18,7 @@ type commands struct {
 	Check checkCommand `cmd:"" help:"Validate and lint a policy or scenario file."`
 	Sim   simCommand   `cmd:"" help:"Crash-test policies in a simulated outage."`
 	Drill drillCommand `cmd:"" help:"Search for the fault that a system does not recover from."`
+	Lab   labCommand   `cmd:"" help:"Explore the simulations in a browser."`
 }
 
 // errVerdict is returned by a command that ran, and has printed a verdict of no.

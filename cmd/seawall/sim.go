@@ -20,21 +20,27 @@ type simCommand struct {
 	Scenario string `arg:"" optional:"" name:"file|name" help:"A scenario file, or the name of a built-in one. Without it, list those."`
 	Seed     uint64 `default:"1" placeholder:"N" help:"Fix all that is left to chance."`
 	JSON     bool   `help:"Print every figure, as JSON."`
+	HTML     string `placeholder:"FILE" help:"Also write the charts to a file, as one page that needs nothing else."`
 	Live     bool   `help:"Run on real HTTP servers on loopback, in real time."`
 	Print    bool   `help:"Print a built-in scenario as a file to start from, and do not run it."`
 }
 
 func (c *simCommand) Run(ctx context.Context) error {
 	switch {
-	case c.Scenario == "" && (c.JSON || c.Live || c.Print):
+	case c.Scenario == "" && (c.JSON || c.Live || c.Print || c.HTML != ""):
 		return errors.New("name a scenario; seawall sim lists the built-in ones")
 	case c.Scenario == "":
 		return listScenarios()
+	case c.Print && c.HTML != "":
+		return errors.New("--print runs nothing, so --html would have nothing to draw; give one of them")
 	case c.Print:
 		source, err := builtin.Source(c.Scenario)
 		if err == nil {
 			_, err = os.Stdout.Write(source)
 		}
+		return err
+	}
+	if err := checkPage(c.HTML); err != nil {
 		return err
 	}
 	scenarios, err := readScenarios(c.Scenario)
@@ -49,6 +55,9 @@ func (c *simCommand) Run(ctx context.Context) error {
 		err = json.NewEncoder(os.Stdout).Encode(report)
 	} else {
 		_, err = fmt.Print(table.Report(report))
+	}
+	if err == nil && c.HTML != "" {
+		err = writePage(c.HTML, scenarios, report)
 	}
 	if err == nil && !report.Passed {
 		return errVerdict

@@ -1,0 +1,44 @@
+topic: Circuit breakers
+title: Stop calling what is broken, and notice when it heals
+text:
+  - Inventory hangs for 20 seconds and works for 20, by turns. With no breaker, each user waits out the whole
+    timeout to be told no, and inventory gets every call while it is least able to take them.
+  - A breaker opens after enough failures, and then answers at once. After a cooldown, a few probes find out
+    whether to close. The price is that it closes late, and refuses some calls that would have worked.
+try: Raise the cooldown to 30s, and it stays open long after inventory has healed.
+problem: {label: No breaker}
+cure: {label: Your breaker}
+controls:
+  - {name: breaker, label: Breaker, value: on, variant: default breaker}
+  - name: ratio
+    label: Share of failures that opens it
+    needs: breaker
+    steps: [10%, 25%, 50%, 75%, 90%]
+    value: 50%
+    set: {outbound: {inventory: {breaker: {failure_ratio: $ratio}}}}
+  - name: consecutive
+    label: Or failures in a row
+    needs: breaker
+    steps: [5, 10, 20, 50, 200, 1000]
+    value: 20
+    set: {outbound: {inventory: {breaker: {consecutive: $consecutive}}}}
+  - name: cooldown
+    label: Cooldown
+    needs: breaker
+    steps: [1s, 2s, 5s, 10s, 30s, 60s]
+    value: 5s
+    set: {outbound: {inventory: {breaker: {cooldown: $cooldown}}}}
+troubles:
+  - name: flap
+    label: Inventory changes every
+    steps: [5s, 10s, 20s, 30s]
+    value: 20s
+    set: {faults: [{at: 10s, for: 60s, flap: $flap, service: inventory, hung: true}]}
+figures:
+  - {label: mean wait for an answer, show: wait}
+  - {label: of inventory's work is wasted, show: wasted, of: inventory}
+  - {label: succeed, show: success}
+charts:
+  - requests
+  - {title: Calls that reach inventory, show: received, of: inventory}
+  - breakers

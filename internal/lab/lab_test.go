@@ -1,0 +1,165 @@
+package lab
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+const small = "{duration: 2s, services: {a: {}}, load: [{to: a, rate: 5/s}]}"
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func request(method, target string, body io.Reader) *http.Request {
+	r := httptest.NewRequest(method, target, body)
+	r.Host, r.RemoteAddr = "127.0.0.1:7070", "127.0.0.1:50000"
+	return r
+}
+
+func answer(h http.Handler, r *http.Request) (status int, body string) {
+	w := httptest.NewRecorder()
+	h.ServeHTTP(w, r)
+	return w.Code, w.Body.String()
+}
+
+func ask(l *Lab, method, target, body string) (int, string) {
+	return answer(l, request(method, target, strings.NewReader(body)))
+}
+
+func TestOtherOriginsAndHostNamesAreRefused(t *testing.T) {
+	l := must(New())
+	header := func(pairs ...string) func(*http.Request) {
+		return func(r *http.Request) {
+			for i := 0; i < len(pairs); i += 2 {
+				r.Header.Set(pairs[i], pairs[i+1])
+			}
+		}
+	}
+	for name, c := range map[string]struct {
+		change    func(*http.Request)
+		get, post int
+	}{
+		"its own page":       {header("Origin", "http://127.0.0.1:7070", "Sec-Fetch-Site", "same-origin"), 200, 200},
+		"localhost":          {func(r *http.Request) { r.Host = "localhost:7070" }, 200, 200},
+		"a link or a form":   {header("Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document"), 200, 403},
+		"a frame":            {header("Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "iframe"), 403, 403},
+		"another origin":     {header("Origin", "https://other.example"), 403, 403},
+		"another local port": {header("Origin", "http://127.0.0.1:8080"), 403, 403},
+		"another host name":  {func(r *http.Request) { r.Host = "other.example:7070" }, 403, 403},
+		"another machine":    {func(r *http.Request) { r.RemoteAddr = "192.0.2.1:50000" }, 403, 403},
+		"a proxy":            {header("X-Forwarded-For", "192.0.2.1"), 403, 403},
+	} {
+		get, post := request(http.MethodGet, "/editor", nil), request(http.MethodPost, "/run", strings.NewReader(small))
+		c.change(get)
+		c.change(post)
+		gotGet, _ := answer(l, get)
+		if gotPost, _ := answer(l, post); gotGet != c.get || gotPost != c.post {
+			t.Errorf("%s: GET got %d and POST %d, want %d and %d", name, gotGet, gotPost, c.get, c.post)
+		}
+	}
+}
+
+func TestAPastedScenarioIsBounded(t *testing.T) {
+	l, folder := must(New()), t.TempDir()
+	file := func(name, text string) string {
+		path := filepath.Join(folder, name)
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	with := func(more string) string { return "{" + more + ", " + small[1:] }
+	for name, c := range map[string]struct {
+		source, want string
+	}{
+		"a policy file": {with("policy: " + file("seawall.yaml", "version: 1")), "can read no other file"},
+		"a trace":       {strings.Replace(small, "rate: 5/s", "trace: "+file("trace.csv", "0\n1\n"), 1), "can read no other file"},
+		"a live run":    {with("live: true"), "<code>live</code>"},
+		"a long file":   {small + strings.Repeat("\n#", mostBytes), "limit of 64 KiB"},
+		"a long run":    {with("variants: [{name: a, duration: 1h}, {name: b, duration: 1h}]"), "the runs last 2h0m2s together"},
+		"a heavy load":  {strings.Replace(with("seeds: 100"), "5/s", "30000/s", 1), "about 6,000,000 requests"},
+		"nothing":       {"", "the file is empty"},
+		"a typo":        {"duration: 2s\nservices:\n  a: {wrokers: 1}\n", `data-line="3"`},
+	} {
+		for _, target := range []string{"/run", "/drill"} {
+			if status, page := ask(l, http.MethodPost, target, c.source); status/100 != 4 || !strings.Contains(page, c.want) {
+				t.Errorf("%s to %s: %d %s", name, target, status, page)
+			}
+		}
+	}
+	if _, page := ask(l, http.MethodPost, "/run?live=true", small); !strings.Contains(page, "in virtual time") {
+		t.Errorf("asked to run live, it said %s", page)
+	}
+}
+
+func TestRunsAreBoundedInNumberAndTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := must(New())
+		endless := l.serve(l.bounded(func(r *http.Request) (string, any, error) {
+			<-r.Context().Done()
+			return "", nil, r.Context().Err()
+		}))
+		ends := make(chan string)
+		for range mostAtOnce {
+			go func() {
+				_, page := answer(endless, request(http.MethodPost, "/", nil))
+				ends <- page
+			}()
+		}
+		synctest.Wait()
+		for _, target := range []string{"/run", "/drill", "/chapters/demo"} {
+			if status, page := ask(l, http.MethodPost, target, small); status != http.StatusServiceUnavailable || !strings.Contains(page, "4 runs are going on") {
+				t.Errorf("one more to %s got %d %s", target, status, page)
+			}
+		}
+		for range mostAtOnce {
+			if page := <-ends; !strings.Contains(page, "longer than the lab&#39;s limit of 5 minutes") {
+				t.Errorf("an endless run ended with %s", page)
+			}
+		}
+		if status, page := ask(l, http.MethodPost, "/run", small); status != http.StatusOK {
+			t.Errorf("afterwards, a run got %d %s", status, page)
+		}
+	})
+}
+
+func TestARunEndsWhenItsBrowserLeaves(t *testing.T) {
+	l := must(New())
+	server := httptest.NewServer(l)
+	defer server.Close()
+	await := func(runs int) {
+		for limit := time.Now().Add(20 * time.Second); l.turns.Stats().InUse != runs; time.Sleep(time.Millisecond) {
+			if time.Now().After(limit) {
+				t.Fatalf("%d runs are going on, want %d", l.turns.Stats().InUse, runs)
+			}
+		}
+	}
+	// Left alone, this would make billions of attempts.
+	const storm = `
+duration: 1h
+outbound: {a: {retry: {attempts: 1000, base: 1us, cap: 1us, budget: off}, breaker: off}}
+services: {a: {}}
+load: [{to: a, rate: 1000/s, outbound: a}]
+faults: [{service: a, down: true}]`
+	ctx, leave := context.WithCancel(t.Context())
+	go func() {
+		if response, err := server.Client().Do(must(http.NewRequestWithContext(ctx, http.MethodPost, server.URL+"/run", strings.NewReader(storm)))); err == nil {
+			response.Body.Close()
+		}
+	}()
+	await(1)
+	leave()
+	await(0)
+}
