@@ -26,6 +26,7 @@ type Config struct {
 	// Name names the service in errors, events and logs.
 	Name string `file:"-"`
 	// DryRun makes the gate refuse, cut and delay nothing, and count what it would have.
+	// Idempotency keys are still honoured, within Timeout, but none is required.
 	DryRun bool
 
 	// Timeout limits a request, with its waits and its response. A caller can only
@@ -34,8 +35,8 @@ type Config struct {
 	// RateLimit is the limit of each client. It is off without a Rate.
 	RateLimit ratelimit.Config
 	Shed      shed.Config
-	// Idempotency runs requests that have a key only once. It is off unless named,
-	// and in a dry run. An empty one has the defaults.
+	// Idempotency runs requests that have a key only once. It is off unless named.
+	// An empty one has the defaults.
 	Idempotency *idempotency.Config
 
 	// ReadTimeout limits the longest silence of a stream, and is the only limit on

@@ -42,9 +42,14 @@ func (g *Gate) keeperOf(config idempotency.Config, before *idempotency.Keeper) (
 func (g *Gate) keepKeys(s *settings, before map[string]*lane) (err error) {
 	c := &s.config
 	room := 0
+	// A dry run must not take away what a client with a key relies on.
+	inForce := func(keys idempotency.Config) idempotency.Config {
+		keys.Required = keys.Required && !c.DryRun
+		return keys
+	}
 	// No keeper is ever turned off, since requests that wait in its lane rely on it.
-	if on(c.Idempotency) && !c.DryRun {
-		if err = g.keeper.Update(*c.Idempotency); err != nil {
+	if on(c.Idempotency) {
+		if err = g.keeper.Update(inForce(*c.Idempotency)); err != nil {
 			return err
 		}
 		s.other.keeper, room = g.keeper, c.Idempotency.MaxMemory
@@ -53,12 +58,12 @@ func (g *Gate) keepKeys(s *settings, before map[string]*lane) (err error) {
 		l := s.routes[r.Match]
 		if r.Idempotency == nil {
 			l.keeper = s.other.keeper
-		} else if on(r.Idempotency) && !c.DryRun {
+		} else if on(r.Idempotency) {
 			var own *idempotency.Keeper
 			if old := before[r.Match]; old != nil && old.ownsKeeper() {
 				own = old.keeper
 			}
-			if l.keeper, err = g.keeperOf(*r.Idempotency, own); err != nil {
+			if l.keeper, err = g.keeperOf(inForce(*r.Idempotency), own); err != nil {
 				return err
 			}
 			room = max(room, r.Idempotency.MaxMemory)

@@ -14,17 +14,22 @@ import (
 // no Idempotency for the route, the key is ignored.
 func Keyed[T any](ctx context.Context, g *Gate, r Request, key idempotency.Request, fn func(context.Context) (T, error)) (value T, err error) {
 	r.Keyed = key.Key != ""
-	keeper := g.settings.Load().laneOf(r.Route).keeper
-	err = g.Serve(ctx, r, func(ctx context.Context) (err error) {
-		v, gated := ctx.(*visit)
-		if keeper == nil || !gated {
+	l := g.settings.Load().laneOf(r.Route)
+	err = l.serve(ctx, &r, func(ctx context.Context) (err error) {
+		if l.keeper == nil || l.exempt {
 			value, err = fn(ctx)
 			return err
 		}
-		ran := false
-		value, err = idempotency.Do(ctx, keeper, key, func(ctx context.Context) (T, error) {
-			ran = true
-			return fn(ctx)
+		v, ran := ctx.(*visit), false
+		v.Aside(func() {
+			value, err = idempotency.Do(ctx, l.keeper, key, func(ctx context.Context) (none T, err error) {
+				if err := v.resume(); err != nil {
+					return none, err
+				}
+				ran = true
+				defer v.stepAside()
+				return fn(ctx)
+			})
 		})
 		if !ran {
 			err = v.spared(err)
@@ -36,19 +41,23 @@ func Keyed[T any](ctx context.Context, g *Gate, r Request, key idempotency.Reque
 
 // Claim is the idempotency stage for an adapter, which must first read the request
 // within its permits. A lost claim cancels v.
-func (v *visit) Claim(key idempotency.Request) (*idempotency.Claim, []byte, error) {
+func (v *visit) Claim(key idempotency.Request) (claim *idempotency.Claim, stored []byte, err error) {
 	keeper := cmp.Or(v.lane.keeper, v.lane.gate.keeper) // The adapter may know other settings than v does.
-	claim, stored, err := keeper.Acquire(v, key, v.Cancel)
-	if claim == nil {
-		err = v.spared(err)
+	v.Aside(func() { claim, stored, err = keeper.Acquire(v, key, v.Cancel) })
+	if claim != nil {
+		if err = v.resume(); err == nil {
+			return claim, nil, nil
+		}
+		claim.Release()
 	}
-	return claim, stored, err
+	return nil, stored, v.spared(err)
 }
 
 // spared notes that the stage has answered in place of the work, whose speed the
 // shedder must not learn from that.
 func (v *visit) spared(err error) error {
 	v.slot.Done(seawall.Ignored)
+	v.givePlaceBack()
 	if !seawall.NeverRan(err) {
 		return err
 	}

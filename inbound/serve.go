@@ -39,13 +39,16 @@ func (g *Gate) Do(ctx context.Context, client string, fn func(context.Context) e
 // The error is fn's own, a [*seawall.Rejection] or a [*seawall.TimeoutError], or
 // matches [context.Canceled]. [seawall.NeverRan] tells whether fn never started.
 func (g *Gate) Serve(ctx context.Context, r Request, fn func(context.Context) error) error {
-	l := g.settings.Load().laneOf(r.Route)
+	return g.settings.Load().laneOf(r.Route).serve(ctx, &r, fn)
+}
+
+func (l *lane) serve(ctx context.Context, r *Request, fn func(context.Context) error) error {
 	if l.exempt {
 		return fn(ctx)
 	}
-	v := l.arrive(ctx, &r)
+	v := l.arrive(ctx, r)
 	defer v.leave()
-	if err := v.admit(&r); err != nil {
+	if err := v.admit(r); err != nil {
 		return v.turnAway(err)
 	}
 	return v.judge(fn(v))

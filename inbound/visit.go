@@ -24,6 +24,7 @@ type visit struct {
 	slot           shed.Permit
 	place          bulkhead.Permit // among the streams
 	stream         bool
+	detour         *detour // nil unless the request has an idempotency key
 
 	outcome seawall.Outcome // a failure until it is judged, as after a panic
 	err     error
@@ -38,8 +39,15 @@ func (l *lane) arrive(ctx context.Context, r *Request) *visit {
 	limit := deadline.After(now, deadline.Request, l.timeout)
 	// Keyed work that was cut short for its caller would have that failure replayed to the retry.
 	outlasts := r.Keyed && l.keeper != nil && ctx.Err() == nil
+	limits := &l.limits
 	if outlasts {
-		ctx = context.WithoutCancel(ctx)
+		if ctx = context.WithoutCancel(ctx); limits.DryRun { // Nothing else could end the work.
+			limits = new(l.limits)
+			limits.DryRun = false
+		}
+	}
+	if r.Keyed {
+		v.detour = &detour{request: Request{Client: r.Client, Wait: r.Wait}}
 	}
 	inherited := seawall.PriorityOf(ctx)
 	priority := inherited
@@ -47,7 +55,8 @@ func (l *lane) arrive(ctx context.Context, r *Request) *visit {
 		priority = l.priority
 	}
 	if x := r.Exchange; x != nil {
-		if x.HasLeft && x.Left < l.timeout && (!outlasts || x.Left <= 0) {
+		x.Outlasts = outlasts || x.HasLeft && hints.Outlasts(ctx)
+		if x.HasLeft && x.Left < l.timeout && (!x.Outlasts || x.Left <= 0 && !l.limits.DryRun) {
 			limit = deadline.After(now, deadline.Caller, x.Left)
 		}
 		if x.HasPriority && (x.Trusted || x.Priority < priority) {
@@ -57,7 +66,7 @@ func (l *lane) arrive(ctx context.Context, r *Request) *visit {
 	if priority != inherited {
 		ctx = seawall.WithPriority(ctx, priority)
 	}
-	v.Init(l.gate.env, ctx, &l.limits, limit)
+	v.Init(l.gate.env, ctx, limits, limit)
 	return v
 }
 

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/idempotency"
@@ -17,7 +16,7 @@ import (
 )
 
 // needsClaim reports whether r must pass the idempotency stage of its route, whose settings may be nil.
-func needsClaim(r *http.Request, c *idempotency.Config) bool {
+func needsClaim(r *http.Request, c *idempotency.Config, dryRun bool) bool {
 	if c == nil || c.Off {
 		return false
 	}
@@ -25,12 +24,21 @@ func needsClaim(r *http.Request, c *idempotency.Config) bool {
 	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
 		return false
 	}
-	return c.Required || r.Header[headerKey] != nil
+	return c.Required && !dryRun || r.Header[headerKey] != nil
+}
+
+// declineOutside keeps a gate further out, if w is its response, from storing a
+// status with which this gate has answered in place of the work.
+func declineOutside(w http.ResponseWriter, status int) {
+	if outer, ok := unwrapTo[*response](w); ok && outer.status == status {
+		hints.Decline(outer.work)
+	}
 }
 
 // A claimer is the work that a gate has admitted.
 type claimer interface {
 	Claim(idempotency.Request) (*idempotency.Claim, []byte, error)
+	Aside(wait func())
 }
 
 // A keyed is the handler that stands between a gate and next for one request with a key.
@@ -42,7 +50,6 @@ type keyed struct {
 
 // ServeHTTP is given k.w, and a request that is its own to change.
 func (k keyed) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
-	stream := k.w.work.IsStream()
 	key, err := k.identify(r)
 	if err != nil {
 		k.w.exchange.Began = false
@@ -56,7 +63,7 @@ func (k keyed) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 	case claim == nil:
 		k.replay(stored)
 	default:
-		k.run(claim, r, stream)
+		k.run(claim, r)
 	}
 }
 
@@ -64,6 +71,7 @@ func (k keyed) refuse(err error) {
 	if problemOf(err).Status < http.StatusInternalServerError {
 		err = seawall.Permanent(err) // It says nothing against the service.
 	}
+	hints.Decline(k.w.work)
 	k.w.fail(err)
 }
 
@@ -88,7 +96,7 @@ func (k keyed) identify(r *http.Request) (key idempotency.Request, err error) {
 	content := sha256.Sum256(body)
 	parts := []string{r.Method, r.URL.RequestURI(), string(content[:])}
 	if key.Scope == "" { // All who are anonymous share a scope, and must not get each other's responses.
-		parts = append(parts, joined(r, "Cookie"), joined(r, "Authorization"))
+		parts = append(parts, joined(r, "Cookie"), joined(r, "Authorization"), joined(r, "X-Api-Key"))
 	}
 	sum := digest.Sum(parts...)
 	key.Fingerprint = string(sum[:])
@@ -126,29 +134,15 @@ func (k keyed) readBody(r *http.Request) ([]byte, error) {
 	return body, nil
 }
 
-// slowClient is how long a relay waits for a client within a slot of the shedder.
-const slowClient = 50 * time.Millisecond
-
-// awaitClient calls move, which moves a body. In a relay, where a few slow clients
-// must not hold every slot, the request takes a place among the streams if that lasts.
-// The body is small, so it keeps a fixed limit.
+// awaitClient calls move, which moves a body. That is small, so it has a fixed limit in a relay too.
 func (k keyed) awaitClient(move func()) {
 	if work := k.w.work; k.w.relay && !work.IsStream() {
 		work.Limits().Rewind()
-		changed := make(chan struct{})
-		timer := time.AfterFunc(slowClient, func() {
-			defer close(changed)
-			_ = work.BecomeStream() // With no place to be had, it still has its limit.
-			work.Limits().Rewind()
-		})
-		defer func() {
-			if !timer.Stop() {
-				<-changed
-			}
-		}()
 	}
-	move()
+	k.aside(move)
 }
+
+func (k keyed) aside(wait func()) { k.w.work.(claimer).Aside(wait) }
 
 func (k keyed) replay(stored []byte) {
 	reply, ok := decodeReply(stored)
@@ -162,7 +156,7 @@ func (k keyed) replay(stored []byte) {
 }
 
 // run calls the handler, and holds its response back until that is stored.
-func (k keyed) run(claim *idempotency.Claim, r *http.Request, stream bool) {
+func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 	w := k.w
 	if err := w.work.Err(); err != nil { // The claim took all the time there was.
 		claim.Release()
@@ -170,7 +164,7 @@ func (k keyed) run(claim *idempotency.Claim, r *http.Request, stream bool) {
 		k.refuse(err)
 		return
 	}
-	rec := &recorder{ResponseWriter: w.w, stream: stream, claim: claim, most: k.config.MaxResult, before: w.Header().Clone()}
+	rec := &recorder{ResponseWriter: w.w, stream: w.work.IsStream(), claim: claim, most: k.config.MaxResult, before: w.Header().Clone()}
 	w.w = rec
 	returned := false
 	defer func() {
@@ -194,9 +188,12 @@ func (k keyed) run(claim *idempotency.Claim, r *http.Request, stream bool) {
 	case w.status == 0:
 		w.WriteHeader(http.StatusOK)
 	}
-	if err := claim.Finish(rec.reply().encode()); err != nil {
-		k.startOver(rec, err)
-	}
+	k.aside(func() {
+		if err := claim.Finish(rec.reply().encode()); err != nil {
+			hints.Decline(w.work)
+			k.startOver(rec, err)
+		}
+	})
 	k.awaitClient(func() {
 		w.cutoff.beginWrite()
 		w.cutoff.endWrite(rec.pass())

@@ -155,6 +155,8 @@ func TestKeysAreOffUnlessNamedAndOptionalUnlessRequired(t *testing.T) {
 	config.DryRun = true
 	s = newTill(t, config, status(200))
 	s.expect("200 run 1", "POST /required", "")
+	s.expect("200 run 2", "POST /required", "", aKey, "Seawall-Timeout-Ms: 0")
+	s.expect("200 run 2 replayed", "POST /required", "", aKey)
 }
 
 func TestABadKeyOrBodyRunsNothing(t *testing.T) {
@@ -198,6 +200,13 @@ func TestOneClientNeverGetsTheResponseOfAnother(t *testing.T) {
 		s.expect("422 key_reused", "POST /", "", aKey, "Cookie: user=dave")
 		s.expect("422 key_reused", "POST /", "", aKey)
 	}
+}
+
+func TestClientsWithAPIKeysShareNoResponseUnderTheDefaultScope(t *testing.T) {
+	s := newTill(t, withKeys(idempotency.Config{}), status(200))
+	s.expect("200 run 1", "POST /", "", aKey, "X-Api-Key: alice")
+	s.expect("422 key_reused", "POST /", "", aKey, "X-Api-Key: bob")
+	s.expect("200 run 1 replayed", "POST /", "", aKey, "X-Api-Key: alice")
 }
 
 func TestKeyedWorkOutlastsItsCallerAndTheRetryGetsItsResult(t *testing.T) {

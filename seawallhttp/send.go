@@ -89,7 +89,7 @@ func (s *sending) request(ctx context.Context) (*http.Request, error) {
 			return nil, err
 		}
 	}
-	if c.keyed() && !s.limits.Settings().DryRun {
+	if c.keyed() && (!c.repeatable || !s.limits.Settings().DryRun) {
 		c.preventResends(req)
 	}
 	return req, nil

@@ -31,18 +31,14 @@ type siteRoute struct {
 func compile(config *inbound.Config) *site {
 	s := &site{config: config, routes: make(map[string]*siteRoute)}
 	s.other.setKey(config.RateLimit.Key)
-	if !config.DryRun {
-		s.other.idempotency = config.Idempotency
-	}
+	s.other.idempotency = config.Idempotency
 	for _, r := range config.Routes {
 		compiled := s.other
 		compiled.match, compiled.exempt = r.Match, r.Exempt
 		if r.RateLimit.Key != "" {
 			compiled.setKey(r.RateLimit.Key)
 		}
-		if !config.DryRun {
-			compiled.idempotency = cmp.Or(r.Idempotency, config.Idempotency)
-		}
+		compiled.idempotency = cmp.Or(r.Idempotency, config.Idempotency)
 		_ = s.table.Add(r.Match) // The gate has checked it.
 		s.routes[r.Match] = &compiled
 	}

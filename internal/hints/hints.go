@@ -51,7 +51,9 @@ type Exchange struct {
 
 	// Began is set when the handler starts.
 	Began bool
-	Quota Quota
+	// Outlasts is set if the work goes on when its caller leaves.
+	Outlasts bool
+	Quota    Quota
 
 	spent, declined atomic.Bool
 }
@@ -109,8 +111,8 @@ func Attempt(ctx context.Context) int {
 	return max(n, 1)
 }
 
-// Decline notes that the request of ctx was only passed on, to a service that
-// refused it before any work began.
+// Decline notes that the answer to the request of ctx is not that of its work, and
+// so must not be stored: a service or gate further in refused it, or knows its key.
 func Decline(ctx context.Context) {
 	if x, ok := ctx.Value(exchangeKey{}).(*Exchange); ok {
 		x.declined.Store(true)
@@ -119,6 +121,12 @@ func Decline(ctx context.Context) {
 
 // Declined reports whether [Decline] was called.
 func (x *Exchange) Declined() bool { return x.declined.Load() }
+
+// Outlasts reports whether ctx belongs to work that goes on when its caller leaves.
+func Outlasts(ctx context.Context) bool {
+	x, ok := ctx.Value(exchangeKey{}).(*Exchange)
+	return ok && x.Outlasts
+}
 
 // TimedByStranger reports whether the request of ctx has a deadline from a caller
 // who is not trusted.

@@ -103,3 +103,21 @@ func TestASlowKeyedUploadHoldsNoSlotAndItsResponseIsKept(t *testing.T) {
 		t.Errorf("the headers are %v", got.header)
 	}
 }
+
+func TestADryRunSendsAKeyedPostOnce(t *testing.T) {
+	var charges atomic.Int64
+	upstream := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodPost {
+			charges.Add(1)
+			crashes(w, r)
+		}
+	})
+	r := start(t, "inbound: {api: {dry_run: true, idempotency: }}\noutbound: {app: {dry_run: true}}\nproxy: [{listen: 0, to: %q, inbound: api, outbound: app}]", upstream.URL)
+	r.send("GET", "/", "").want(t, 200, "") // It leaves an idle connection, on which net/http would send twice.
+	for range 2 {
+		r.send("POST", "/", "", aKey).want(t, 502, "")
+	}
+	if charges.Load() != 1 {
+		t.Errorf("%d charges", charges.Load())
+	}
+}

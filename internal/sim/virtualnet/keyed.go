@@ -13,9 +13,8 @@ import (
 
 // keyed reports whether req has a key that its gate honours.
 func keyed(req *model.Request) bool {
-	config := req.Replica.Gate.Config()
-	c := cmp.Or(req.Link.Gate.Idempotency, config.Idempotency)
-	return req.IdempotencyKey() != "" && c != nil && !c.Off && !config.DryRun
+	c := cmp.Or(req.Link.Gate.Idempotency, req.Replica.Gate.Config().Idempotency)
+	return req.IdempotencyKey() != "" && c != nil && !c.Off
 }
 
 // A claimer is the work that a gate has admitted.
