@@ -21,6 +21,9 @@ const (
 	finishPatience = 3 * time.Second
 	// mostPending bounds the results that wait longer than that, and also the releases.
 	mostPending = 1000
+	// mostRefusals is how often a store may fail a result and yet renew the claim,
+	// before the result is taken to be more than it can hold.
+	mostRefusals = 8
 )
 
 // A Claim is the right to run the work of one key. It is renewed until Finish or
@@ -125,6 +128,9 @@ func (c *Claim) write(ctx context.Context, value []byte, ttl time.Duration) erro
 		case bytes.Equal(found, old), bytes.Equal(found, value):
 			return nil
 		case len(found) > 0 && !bytes.Equal(found, c.value):
+			if r, err := decode(found); err == nil && r.token == c.record.token {
+				return nil // The result has been stored, and nothing replaces that.
+			}
 			return ErrLeaseLost
 		}
 		old = found
@@ -132,18 +138,14 @@ func (c *Claim) write(ctx context.Context, value []byte, ttl time.Duration) erro
 	return errors.New("the record keeps changing")
 }
 
-// Finish stores the work's result. If that is nil or above Config.MaxResult,
-// repeats get [ErrNotKept]. The error matches [ErrLeaseLost] or [ErrUnrecorded].
+// Finish stores the work's result. If that is nil, above Config.MaxResult or more than
+// the store will take, repeats get [ErrNotKept]. The error matches [ErrLeaseLost] or [ErrUnrecorded].
 func (c *Claim) Finish(result []byte) error {
 	if !c.end(false) {
 		return nil
 	}
-	k, r := c.keeper, c.record
-	if r.state = notKept; result != nil && len(result) <= c.config.MaxResult {
-		r.state, r.result = finished, result
-	}
-	value := r.encode()
-	err := c.persist(value, finishPatience)
+	k, save := c.keeper, c.saver(result)
+	err := c.persist(finishPatience, save)
 	switch {
 	case err == nil:
 		return nil
@@ -154,19 +156,40 @@ func (c *Claim) Finish(result []byte) error {
 	room := k.count(&k.stats.Unrecorded, 1) <= mostPending
 	k.env.Go(func() {
 		defer k.count(&k.stats.Unrecorded, -1)
-		if !room || c.persist(value, c.config.TTL) != nil {
+		if !room || c.persist(c.config.TTL, save) != nil {
 			c.lose()
 		}
 	})
 	return fmt.Errorf("%w: %s", ErrUnrecorded, err.Error())
 }
 
-// persist writes value, and tries again for as long as that can help.
-func (c *Claim) persist(value []byte, patience time.Duration) error {
+// saver returns the function that makes one try at storing result. A try that fails
+// renews the claim, which must not run out now that the work has run.
+func (c *Claim) saver(result []byte) func() error {
+	ctx, bare, refusals := context.Background(), c.record, 0
+	bare.state = notKept
+	r := bare
+	if result != nil && len(result) <= c.config.MaxResult {
+		r.state, r.result = finished, result
+	}
+	value := r.encode()
+	return func() error {
+		err := c.write(ctx, value, c.config.TTL)
+		if err != nil && !errors.Is(err, ErrLeaseLost) && c.write(ctx, c.value, c.config.Lease) == nil {
+			if refusals++; refusals == mostRefusals {
+				value = bare.encode()
+			}
+		}
+		return err
+	}
+}
+
+// persist calls try, and again for as long as that can help.
+func (c *Claim) persist(patience time.Duration, try func() error) error {
 	e := c.keeper.env
 	until := e.Now().Add(patience)
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := c.write(context.Background(), value, c.config.TTL)
+		err := try()
 		if err == nil || errors.Is(err, ErrLeaseLost) || errors.Is(err, fs.ErrClosed) || e.Now() >= until {
 			return err
 		}
@@ -195,7 +218,8 @@ func (c *Claim) removeLater() {
 	}
 	k.env.Go(func() {
 		defer k.removing.Add(-1)
-		_ = c.persist(nil, c.config.Lease) // If this fails too, the lease has run out.
+		// If this fails too, the lease has run out.
+		_ = c.persist(c.config.Lease, func() error { return c.write(context.Background(), nil, 0) })
 	})
 }
 

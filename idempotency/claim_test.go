@@ -2,6 +2,7 @@ package idempotency_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -126,5 +127,27 @@ func TestOnlyTheFirstEndOfAClaimCounts(t *testing.T) {
 		is(t, claim.Finish([]byte("{}")), nil)
 		time.Sleep(time.Minute)
 		gets(t, other, order, "other", "other")
+	})
+}
+
+func TestAResultThatTheStoreWillNotTakeIsNotRunTwice(t *testing.T) {
+	pair(t, func(t *testing.T, w *wire, owner, other *idempotency.Keeper) {
+		w.most = 100
+		large := strings.Repeat("x", w.most)
+		gets(t, owner, order, large, large)
+		time.Sleep(time.Hour)
+		_ = refuses(t, other, order, idempotency.ErrNotKept)
+		equal(t, "Stats", owner.Stats(), idempotency.Stats{Claimed: 1})
+	})
+}
+
+func TestAResultWhoseReplyWasLostIsNoLostLease(t *testing.T) {
+	pair(t, func(t *testing.T, w *wire, owner, other *idempotency.Keeper) {
+		_, err := idempotency.Do(t.Context(), owner, order, func(context.Context) (string, error) {
+			w.set(func() { w.deafFor = 1 })
+			return "owner", nil
+		})
+		is(t, err, nil)
+		gets(t, other, order, "other", "owner")
 	})
 }

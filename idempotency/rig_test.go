@@ -36,7 +36,10 @@ type wire struct {
 	store store.Store
 	cut   bool // no swap arrives
 	deaf  bool // swaps arrive, and their replies do not
+	most  int  // if set, longer values are refused
 	swaps int
+
+	deafFor int // how many more replies are lost
 }
 
 func (w *wire) set(change func()) {
@@ -48,11 +51,11 @@ func (w *wire) set(change func()) {
 func (w *wire) Swap(ctx context.Context, key string, old, next []byte, ttl time.Duration) ([]byte, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.swaps++; w.cut {
+	if w.swaps++; w.cut || w.most > 0 && len(next) > w.most {
 		return nil, errDown
 	}
 	found, err := w.store.Swap(ctx, key, old, next, ttl)
-	if w.deaf {
+	if w.deafFor--; w.deaf || w.deafFor >= 0 {
 		return nil, errDown
 	}
 	return found, err
