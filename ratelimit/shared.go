@@ -4,12 +4,9 @@ import (
 	"context"
 
 	"github.com/seawall-go/seawall/internal/digest"
+	"github.com/seawall-go/seawall/internal/shareable"
 	"github.com/seawall-go/seawall/store"
 )
-
-// Shareable reports whether a store can count for the algorithm. The others stay
-// local to each process.
-func (a Algorithm) Shareable() bool { return a == "" || a == TokenBucket || a == SlidingCounter }
 
 // A share is a limit's place in a store.
 type share struct {
@@ -18,8 +15,8 @@ type share struct {
 }
 
 // UseStore makes all limiters with the same store and name count as one, if s is
-// a [store.Limiter] and the algorithm is [Algorithm.Shareable]. While the store
-// fails, each counts for itself. A turn that is given up does not go back to the store.
+// a [store.Limiter] and the algorithm is [TokenBucket] or [SlidingCounter]. While the
+// store fails, each counts for itself. A turn that is given up does not go back to the store.
 func (l *Limiter) UseStore(s store.Store, name string) {
 	var next *share
 	if limiter, ok := s.(store.Limiter); ok {
@@ -30,7 +27,7 @@ func (l *Limiter) UseStore(s store.Store, name string) {
 
 // take asks the store if there is one that answers, and otherwise the ledger.
 func (l *Limiter) take(g *regime, key string, c claim) (answer, *turn) {
-	if s := l.share.Load(); s != nil && g.rule.algorithm.Shareable() {
+	if s := l.share.Load(); s != nil && shareable.Algorithm(g.rule.algorithm) {
 		if a, t, ok := l.takeShared(s, g.rule, key, c); ok {
 			return a, t
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/seawall-go/seawall/internal/shareable"
 	"github.com/seawall-go/seawall/ratelimit"
 )
 
@@ -17,7 +18,7 @@ func (f *File) localLimits() (warnings []Warning) {
 		return nil
 	}
 	review := func(policy, field string, c ratelimit.Config) {
-		if c.Off || c.Rate.Count == 0 || c.Algorithm.Shareable() {
+		if c.Off || c.Rate.Count == 0 || shareable.Algorithm(c.Algorithm) {
 			return
 		}
 		field += ".RateLimit.Algorithm"

@@ -130,11 +130,11 @@ func TestACallWaitsForItsTurnAmongAllReplicas(t *testing.T) {
 	}
 }
 
-func TestOnlyShareableAlgorithmsAreShared(t *testing.T) {
+func TestOnlyTheTokenBucketAndTheSlidingCounterAreShared(t *testing.T) {
 	s := open(t, redistest.New(t).URL()+patient)
-	for _, a := range []ratelimit.Algorithm{ratelimit.TokenBucket, ratelimit.SlidingCounter, ratelimit.FixedWindow, ratelimit.SlidingLog} {
+	for a, shared := range map[ratelimit.Algorithm]bool{ratelimit.TokenBucket: true, ratelimit.SlidingCounter: true, ratelimit.FixedWindow: false, ratelimit.SlidingLog: false} {
 		config := ratelimit.Config{Algorithm: a, Rate: ratelimit.Per(1, time.Hour)}
-		if first, second := passes(limiter(s, config), ""), passes(limiter(s, config), ""); !first || second == a.Shareable() {
+		if first, second := passes(limiter(s, config), ""), passes(limiter(s, config), ""); !first || second == shared {
 			t.Errorf("%s: two replicas passed %v and %v", a, first, second)
 		}
 	}
