@@ -15,7 +15,7 @@ func TestAnyMixOfFeaturesRepeatsItselfAndAccountsForEveryRequest(t *testing.T) {
 		one := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(rt, "choice") }
 		service := func() string {
 			return one("", "inbound: gate,") + one("", "stop_when_left: true,") + one("", "replicas: 2,") +
-				one("", "workers: 1,", "workers: 2, queue: 0,") + one("", "work: 30ms,", "work: {mean: 200ms},")
+				one("", "workers: 1,", "workers: 2, queue: 0,") + one("work: 1ns,", "work: 30ms,", "work: {mean: 200ms},")
 		}
 		guard := func() string {
 			return one("", "outbound: guard,", "outbound: guard, verb: once,", "outbound: guard, verb: hedge,")

@@ -83,6 +83,9 @@ func (w *World) Advance(until env.Instant, events int) bool {
 	return false
 }
 
+// Events returns how many have been scheduled, which is a measure of the work done.
+func (w *World) Events() uint64 { return w.events.scheduled }
+
 // Busy returns how many functions given to Go have not returned.
 func (w *World) Busy() int { return len(w.all) - len(w.idle) }
 

@@ -23,13 +23,17 @@ type step struct {
 
 func (r *Replica) newHandler(route scenario.Route) (h *handler, err error) {
 	h = &handler{Route: route}
-	for _, call := range route.Calls {
+	for i, call := range route.Calls {
 		s := step{optional: call.Optional}
-		if s.link, err = r.newLink(call); err == nil && call.Fallback != nil {
-			s.spare, err = r.newLink(call.Fallback.Call())
-		}
-		if err != nil {
+		if s.link, err = r.newLink(call); err != nil {
 			return nil, err
+		}
+		s.link.place = 2 * i
+		if call.Fallback != nil {
+			if s.spare, err = r.newLink(call.Fallback.Call()); err != nil {
+				return nil, err
+			}
+			s.spare.place = 2*i + 1
 		}
 		h.steps = append(h.steps, s)
 	}

@@ -33,6 +33,7 @@ type Link struct {
 	from       *process
 	to         *service
 	caller     Caller
+	place      int  // among its handler's links
 	background bool // its requests are upkeep, and cause no calls
 	turn       atomic.Uint64
 }
@@ -47,8 +48,10 @@ type Origin struct {
 
 	arrival result.Arrival
 	parent  *Request
-	write   *write   // nil if the call only reads
+	deed    *deed    // nil if the whole system only reads
 	only    *Replica // that may be asked, if not any
+
+	idempotencyKey string
 }
 
 // A Request is one attempt at a call.
@@ -79,6 +82,7 @@ func (p *process) newLink(call scenario.Call) (l *Link, err error) {
 		sys.targets[call] = target
 	}
 	l = &Link{Call: call, Target: target, from: p, to: sys.byName[call.To]}
+	sys.writes = sys.writes || !target.Reads()
 	l.turn.Store(sys.random.Uint64() >> 1) // so that callers do not all begin with one replica
 	if call.Outbound != "" {
 		if l.Guard, err = p.guard(call.Outbound); err != nil {
@@ -120,7 +124,7 @@ func (l *Link) call(ctx context.Context, from Origin) (degraded bool, err error)
 	if l.Partition != "" {
 		ctx = outbound.With(ctx, outbound.Request{Partition: l.Partition})
 	}
-	from.write = l.newWrite()
+	from.deed, from.idempotencyKey = from.deed.then(l.place), l.newKey()
 	if degraded, err = l.caller(ctx, from); err == nil {
 		return degraded, nil
 	}

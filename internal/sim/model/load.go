@@ -91,7 +91,11 @@ func (l *load) request(arrival result.Arrival, turn int) {
 		ctx = patient
 	}
 	key := l.Label() + "/" + strconv.Itoa(turn%cmp.Or(l.Keys, len(l.links)))
-	degraded, err := l.links[turn%len(l.links)].call(ctx, Origin{Key: key, Priority: l.Priority, arrival: arrival})
+	from := Origin{Key: key, Priority: l.Priority, arrival: arrival}
+	if sys.writes {
+		from.deed = new(deed)
+	}
+	degraded, err := l.links[turn%len(l.links)].call(ctx, from)
 	var reason result.Reason
 	if err != nil {
 		reason = Explain(err, l.To).Reason

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +37,7 @@ type Replica struct {
 	faults   faults
 	workers  slots
 	handlers []*handler
+	calling  *mortals     // its requests that are making calls; nil if no fault can end them
 	overrun  atomic.Int64 // how late real timers have been, which later work makes up for
 }
 
@@ -85,21 +85,8 @@ func (r *Replica) build() (err error) {
 		}
 		r.handlers = append(r.handlers, h)
 	}
-	if slices.ContainsFunc(r.faults, func(f scenario.Fault) bool { return f.LostCapacity > 0 }) {
-		sys.jobs = append(sys.jobs, r.followCapacity)
-	}
+	r.addFaults()
 	return errors.Join(r.addUpkeep(), sys.Network.Listen(r))
-}
-
-func (r *Replica) followCapacity() {
-	_, workers, _ := r.service.Size()
-	for {
-		c := r.faults.at(r.sys.Now())
-		r.workers.resize(int(math.Round(float64(workers) * c.capacity)))
-		if c.until == never || !r.sys.sleepUntil(c.until) {
-			return
-		}
-	}
 }
 
 func (s *service) state() (state result.ServiceSecond) {
@@ -169,10 +156,10 @@ func (r *Replica) handle(ctx context.Context, req *Request) (degraded bool, err 
 		return false, failure(result.Failed, "error", r.name)
 	case req.Link.background:
 		return false, nil
-	case req.write != nil && req.write.runs.Add(1) > 1:
-		r.sys.recorder.Duplicate(req.arrival, r.service.index)
+	case !req.Link.Reads():
+		r.sys.recorder.Write(req.arrival, r.service.index, req.deed.runs.Add(1) > 1)
 	}
-	return h.call(ctx, Origin{Key: r.id, arrival: req.arrival, parent: req})
+	return r.callWhileUp(ctx, h, Origin{Key: r.id, arrival: req.arrival, parent: req, deed: req.deed})
 }
 
 // work passes the time that a healthy replica would take, at the pace that the

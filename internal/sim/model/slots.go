@@ -55,9 +55,14 @@ func (s *slots) await(ctx context.Context, e *env.Env) error {
 func (s *slots) leave(place *list.Element) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	before := s.queue.Len()
-	s.queue.Remove(place)
-	return s.queue.Len() < before
+	return removed(&s.queue, place)
+}
+
+// removed takes place out of l, and reports whether it was there.
+func removed(l *list.List, place *list.Element) bool {
+	before := l.Len()
+	l.Remove(place)
+	return l.Len() < before
 }
 
 func (s *slots) release() {

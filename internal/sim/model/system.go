@@ -48,6 +48,7 @@ type System struct {
 	services []*service // in the order of their names
 	byName   map[string]*service
 	targets  map[scenario.Call]scenario.Target
+	writes   bool // some call has a method that is not safe
 	start    env.Instant
 	jobs     []func() // to run from the start
 	sending  atomic.Int64

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync"
 	"sync/atomic"
 
 	"github.com/seawall-go/seawall/idempotency"
@@ -11,31 +12,40 @@ import (
 	"github.com/seawall-go/seawall/internal/memstore"
 )
 
-// A write is one call whose method is not safe, and so should have its effect once.
-type write struct {
-	key  string // empty unless the call is keyed
+// A deed is one of the calls that an offered request needs, however many times it
+// is made. If its method is not safe, it should run once, whichever layer retries.
+type deed struct {
 	runs atomic.Int64
+	mu   sync.Mutex
+	next map[int]*deed // by their place in the handler
 }
 
-// newWrite returns nil if the link's calls only read.
-func (l *Link) newWrite() *write {
-	if l.Reads() {
+// then returns the call that d's handler makes at a place. Nil leads to nil.
+func (d *deed) then(place int) *deed {
+	if d == nil {
 		return nil
 	}
-	w := new(write)
-	if l.Keyed {
-		w.key = strconv.FormatInt(l.from.sys.keys.Add(1), 10)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.next == nil {
+		d.next = map[int]*deed{}
 	}
-	return w
+	if d.next[place] == nil {
+		d.next[place] = new(deed)
+	}
+	return d.next[place]
+}
+
+// newKey returns the idempotency key of one call, or "" if the link has none.
+func (l *Link) newKey() string {
+	if !l.Keyed {
+		return ""
+	}
+	return strconv.FormatInt(l.from.sys.keys.Add(1), 10)
 }
 
 // IdempotencyKey returns the key that all attempts of the call carry, or "".
-func (o Origin) IdempotencyKey() string {
-	if o.write == nil {
-		return ""
-	}
-	return o.write.key
-}
+func (o Origin) IdempotencyKey() string { return o.idempotencyKey }
 
 // requireNoKeys keeps a policy's required keys from refusing the calls that a
 // scenario has not marked as keyed.

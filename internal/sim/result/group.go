@@ -18,11 +18,11 @@ type group struct {
 
 // usage is what a group's requests asked of one service.
 type usage struct {
-	needed           float64
-	received         int
-	worked, wasted   int
-	duplicated       int
-	work, wastedWork float64 // in seconds
+	needed              float64
+	received            int
+	worked, wasted      int
+	written, duplicated int
+	work, wastedWork    float64 // in seconds
 }
 
 func (g *group) holds(arrival time.Duration) bool { return g.from <= arrival && arrival < g.to }
@@ -34,6 +34,14 @@ func (u usage) amplification() float64 {
 		return math.NaN()
 	}
 	return float64(u.received) / u.needed
+}
+
+// measured returns n, or NaN if it is a count out of none.
+func measured(n, of int) float64 {
+	if of == 0 {
+		return math.NaN()
+	}
+	return float64(n)
 }
 
 func (c *Counts) offer() {

@@ -17,7 +17,7 @@ func (r *Recorder) judge(run *Run, seed uint64) []Verdict {
 		for _, f := range e.Figures() {
 			least, most, _ := f.Range()
 			got := r.measure(f.Field, e, r.expected[i], run)
-			verdicts = append(verdicts, Verdict{describe(f.Field, e), f.Wanted(), f.Unit.Format(got), least <= got && got <= most, seed})
+			verdicts = append(verdicts, Verdict{describe(f, e), f.Wanted(), f.Unit.Format(got), least <= got && got <= most, seed})
 		}
 	}
 	return verdicts
@@ -28,7 +28,7 @@ func (r *Recorder) measure(field string, e *scenario.Expectation, g *group, run 
 	case "Success":
 		return g.counts.Success()
 	case "Succeeded":
-		return float64(g.counts.Succeeded)
+		return measured(g.counts.Succeeded, g.counts.Offered)
 	case "Degraded":
 		return float64(g.counts.Degraded) / float64(g.counts.Offered)
 	case "P99":
@@ -41,7 +41,7 @@ func (r *Recorder) measure(field string, e *scenario.Expectation, g *group, run 
 	case "Wasted":
 		return r.worst(e, func(i int) float64 { return float64(g.services[i].wasted) / float64(g.services[i].worked) })
 	case "Duplicated":
-		return r.worst(e, func(i int) float64 { return float64(g.services[i].duplicated) })
+		return r.worst(e, func(i int) float64 { return measured(g.services[i].duplicated, g.services[i].written) })
 	case "Peak":
 		return r.worst(e, func(i int) (most float64) {
 			for second, entry := range r.services[i].Timeline {
@@ -71,18 +71,18 @@ func (r *Recorder) worst(e *scenario.Expectation, figure func(service int) float
 	return worst
 }
 
-func describe(field string, e *scenario.Expectation) string {
-	words := []string{strings.ToLower(field)}
-	if field == "Recover" {
+func describe(f scenario.Figure, e *scenario.Expectation) string {
+	words := []string{strings.ToLower(f.Field)}
+	if f.Field == "Recover" {
 		return "time to recover"
 	}
-	if e.Service != "" && (field == "Amplification" || field == "Wasted" || field == "Duplicated" || field == "Peak") {
+	if e.Service != "" && f.Scope.Service {
 		words = append(words, "at", e.Service)
 	}
-	if e.Client != "" && field != "Peak" {
+	if e.Client != "" && f.Scope.Clients {
 		words = append(words, "of", e.Client)
 	}
-	if e.Priority != nil && field != "Peak" {
+	if e.Priority != nil && f.Scope.Clients {
 		words = append(words, "at", e.Priority.String(), "priority")
 	}
 	if e.From > 0 {

@@ -183,12 +183,15 @@ func (r *Recorder) Work(a Arrival, service int, took time.Duration, wasted bool)
 	}
 }
 
-// Duplicate counts work that a service has done before for the same call.
-func (r *Recorder) Duplicate(a Arrival, service int) {
+// Write counts one that took effect. Again means that it had before, for the same request.
+func (r *Recorder) Write(a Arrival, service int, again bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for g := range a.groups {
-		g.services[service].duplicated++
+		u := &g.services[service]
+		if u.written++; again {
+			u.duplicated++
+		}
 	}
 }
 

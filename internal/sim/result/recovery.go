@@ -39,6 +39,12 @@ func recovery(s *scenario.Scenario, timeline []Second) (seconds float64, recover
 			break
 		}
 	}
+	// An outage's last seconds are no stray failures, though too few to spoil a sample.
+	for second := well; second < len(timeline) && !(timeline[second].Success() >= nearness*usual); second++ {
+		if timeline[second].Offered > 0 {
+			well = second + 1
+		}
+	}
 	if len(timeline)-well < max(min(proof, (len(timeline)-first)/2), 1) {
 		return 0, false
 	}

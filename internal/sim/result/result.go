@@ -130,7 +130,7 @@ type Service struct {
 	Wasted        int     `json:"wasted"`
 	WorkSeconds   float64 `json:"work_seconds"`
 	WastedSeconds float64 `json:"wasted_seconds"`
-	// Duplicated counts the runs of a call beyond its first, where the method is not a safe one.
+	// Duplicated counts the runs of a request's call beyond its first, where the method is not a safe one.
 	Duplicated int             `json:"duplicated"`
 	Timeline   []ServiceSecond `json:"timeline"`
 }

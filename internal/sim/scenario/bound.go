@@ -30,20 +30,25 @@ type Figure struct {
 	Unit  Unit
 	// Floor means that a bare value is the least allowed, and not the most.
 	Floor bool
+	Scope Scope
 }
+
+// A Scope is the parts of an Expectation that narrow a figure.
+type Scope struct{ Span, Clients, Service bool }
 
 // Figures returns those that e bounds.
 func (e *Expectation) Figures() (set []Figure) {
+	requests, attempts := Scope{Span: true, Clients: true}, Scope{Span: true, Clients: true, Service: true}
 	for _, f := range []Figure{
-		{"Success", e.Success, Share, true},
-		{"Succeeded", e.Succeeded, Number, true},
-		{"Degraded", e.Degraded, Share, false},
-		{"P99", e.P99, Span, false},
-		{"Amplification", e.Amplification, Number, false},
-		{"Wasted", e.Wasted, Share, false},
-		{"Duplicated", e.Duplicated, Number, false},
-		{"Peak", e.Peak, Number, false},
-		{"Recover", e.Recover, Span, false},
+		{"Success", e.Success, Share, true, requests},
+		{"Succeeded", e.Succeeded, Number, true, requests},
+		{"Degraded", e.Degraded, Share, false, requests},
+		{"P99", e.P99, Span, false, requests},
+		{"Amplification", e.Amplification, Number, false, attempts},
+		{"Wasted", e.Wasted, Share, false, attempts},
+		{"Duplicated", e.Duplicated, Number, false, attempts},
+		{"Peak", e.Peak, Number, false, Scope{Span: true, Service: true}},
+		{"Recover", e.Recover, Span, false, Scope{}},
 	} {
 		if f.Bound != "" {
 			set = append(set, f)
@@ -72,6 +77,9 @@ func (f Figure) Range() (least, most float64, err error) {
 	least, most = f.Unit.read(low, 0), f.Unit.read(high, math.Inf(1))
 	if !(least >= 0 && least <= most) {
 		return 0, 0, fmt.Errorf("%q is not a bound on this; write %[2]s, at least %[2]s, at most %[2]s, or a range with \"to\"", text, [...]string{"1.5", "90%", "2s"}[f.Unit])
+	}
+	if least == 0 && (math.IsInf(most, 1) || f.Unit == Share && most == 1) {
+		return 0, 0, fmt.Errorf("%q can never fail; narrow it, and say which way with at least or at most", f.Wanted())
 	}
 	return least, most, nil
 }

@@ -3,6 +3,7 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -124,9 +125,9 @@ func (c *checker) service(field string, s Service) {
 			c.Add(at+".Patience", "it only applies to parallel calls; add parallel: true, or leave it out")
 		}
 		c.Count(at+".Calls", len(r.Calls), 0, mostListed)
-		for j, call := range r.Calls {
-			c.call(fmt.Sprintf("%s.Calls[%d]", at, j), call)
-		}
+	}
+	for at, call := range s.calls(field) {
+		c.call(at, call)
 	}
 	c.upkeep(field+".Health", s.Health)
 	c.upkeep(field+".Config", s.Config)
@@ -138,6 +139,20 @@ func handlerField(field string, s Service, i int) string {
 		return field
 	}
 	return fmt.Sprintf("%s.Routes[%d]", field, i)
+}
+
+// calls yields each call and fallback of the service at field, with its own field.
+func (s Service) calls(field string) iter.Seq2[string, Call] {
+	return func(yield func(string, Call) bool) {
+		for i, r := range s.Handlers() {
+			for j, call := range r.Calls {
+				at := fmt.Sprintf("%s.Calls[%d]", handlerField(field, s, i), j)
+				if !yield(at, call) || call.Fallback != nil && !yield(at+".Fallback", call.Fallback.Call()) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (c *checker) upkeep(field string, u *Upkeep) {
@@ -164,9 +179,6 @@ func (c *checker) call(field string, call Call) {
 	case call.Outbound == "":
 	case c.known(field+".Outbound", "outbound policy", call.Outbound, slices.Sorted(maps.Keys(c.Outbound))) && call.Partition != "":
 		c.known(field+".Partition", "partition of "+call.Outbound, call.Partition, slices.Sorted(maps.Keys(c.Outbound[call.Outbound].Bulkhead.Partitions)))
-	}
-	if call.Fallback != nil {
-		c.call(field+".Fallback", call.Fallback.Call())
 	}
 }
 
@@ -250,9 +262,6 @@ func (c *checker) expectation(field string, e *Expectation) {
 	}
 	if e.Service != "" {
 		c.known(field+".Service", "service", e.Service, c.ServiceNames())
-		if e.Amplification == "" && e.Wasted == "" && e.Duplicated == "" && e.Peak == "" {
-			c.Add(field+".Service", "it only applies to amplification, wasted, duplicated and peak; leave it out")
-		}
 	}
 	if len(e.Figures()) == 0 {
 		c.Add(field, "it expects nothing; give success, succeeded, degraded, p99, amplification, wasted, duplicated, peak or recover")
@@ -273,21 +282,11 @@ func (c *checker) cycles() {
 		if cleared[name] {
 			return
 		}
-		follow := func(field, to string) {
-			if i := slices.Index(path, to); i >= 0 {
-				c.Add(field+".To", "the calls go round in a cycle, %s > %s; remove one of them", strings.Join(path[i:], " > "), to)
+		for field, call := range c.Services[name].calls("Services[" + name + "]") {
+			if i := slices.Index(path, call.To); i >= 0 {
+				c.Add(field+".To", "the calls go round in a cycle, %s > %s; remove one of them", strings.Join(path[i:], " > "), call.To)
 			} else {
-				visit(append(path, to))
-			}
-		}
-		service := c.Services[name]
-		for i, r := range service.Handlers() {
-			for j, call := range r.Calls {
-				field := fmt.Sprintf("%s.Calls[%d]", handlerField("Services["+name+"]", service, i), j)
-				follow(field, call.To)
-				if call.Fallback != nil {
-					follow(field+".Fallback", call.Fallback.To)
-				}
+				visit(append(path, call.To))
 			}
 		}
 		cleared[name] = true

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -41,6 +42,9 @@ func (s Service) Size() (replicas, workers, queue int) {
 	}
 	return max(s.Replicas, 1), cmp.Or(s.Workers, 1000), queue
 }
+
+// WorkersLeft returns that share of the workers, to the nearest whole one.
+func WorkersLeft(workers int, share float64) int { return int(math.Round(float64(workers) * share)) }
 
 // Handlers returns the service's routes, and last what it does for other requests.
 func (s Service) Handlers() []Route {

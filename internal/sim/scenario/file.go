@@ -81,6 +81,10 @@ func Parse(name string, data []byte, open Opener) ([]*Scenario, error) {
 	if len(problems) > 0 {
 		return nil, problems
 	}
+	if err := checkTogether(scenarios); err != nil {
+		reading.Check(nil, err)
+		return nil, reading.Err()
+	}
 	return scenarios, nil
 }
 
@@ -118,7 +122,11 @@ func (p *parser) variant(changes document.Node, before []*Scenario) (*Scenario, 
 		}
 	}
 	reading.Check(nil, problems.Err())
-	reading.Check(s.Resolved(), s.Check())
+	err := s.Check()
+	if err == nil {
+		err = s.moot()
+	}
+	reading.Check(s.Resolved(), err)
 	return s, reading.Err()
 }
 

@@ -21,7 +21,7 @@ const (
 	mostHeld      = 100_000     // workers, connections or queued requests of a replica
 	mostRequests  = 200_000_000 // at all services, before retries
 	mostLinks     = 100_000     // calls and checked targets, over all replicas
-	mostCells     = 2_000_000   // seconds × services and loads
+	mostCells     = 2_000_000   // entries of all timelines, in all variants
 
 	longestLiveRun    = 10 * time.Minute
 	mostLiveReplicas  = 200
@@ -34,7 +34,7 @@ const ShortestCycle = time.Millisecond
 
 // size checks the limits that several fields add up to.
 func (c *checker) size() {
-	if n := c.Seconds() * (len(c.Services) + len(c.Load)); n > mostCells {
+	if n := c.cells(); n > mostCells {
 		c.Add("Duration", "the timelines would have %d entries, and the most is %d; shorten the run", n, mostCells)
 	}
 	processes := c.replicas()
@@ -50,6 +50,38 @@ func (c *checker) size() {
 	if n, field := c.Requests(); n > mostRequests {
 		c.Add(field, "the services would get about %.3g requests, and the most is %d; lower the load, or shorten the run", n, mostRequests)
 	}
+}
+
+// checkTogether checks the limits that a scenario shares with its variants.
+func checkTogether(scenarios []*Scenario) error {
+	var p check.Problems
+	n := 0
+	for _, s := range scenarios {
+		n += s.cells()
+	}
+	if n > mostCells {
+		p.Add("Variants", "the timelines of all runs would have %d entries, and the most is %d; shorten the run, or give fewer variants", n, mostCells)
+	}
+	return p.Err()
+}
+
+// cells returns the entries of the timelines of services, loads and breakers.
+func (s *Scenario) cells() int {
+	breakers := map[[2]string]bool{}
+	add := func(caller string, call Call) {
+		if call.Outbound != "" {
+			breakers[[2]string{caller, call.Outbound}] = true
+		}
+	}
+	for name, service := range s.Services {
+		for _, call := range service.calls("") {
+			add(name, call)
+		}
+	}
+	for _, l := range s.Load {
+		add(l.Label(), l.Call())
+	}
+	return s.Seconds() * (len(s.Services) + len(s.Load) + len(breakers))
 }
 
 // CheckLive is Check for the tighter limits of real servers. Check must pass first.

@@ -23,6 +23,20 @@ var layouts = []string{
 	"02/Jan/2006:15:04:05 Z0700",
 }
 
+func parseDate(cell string) (stamp time.Time, ok bool) {
+	for _, layout := range layouts {
+		if stamp, err := time.Parse(layout, cell); err == nil && stamp.Year() >= 1970 && stamp.Year() < 2200 {
+			return stamp, true
+		}
+	}
+	return stamp, false
+}
+
+func isDate(cell string) bool {
+	_, ok := parseDate(cell)
+	return ok
+}
+
 // parse reads a time. An absolute one counts from 1970.
 func (t *table) parse(cell string) (at time.Duration, absolute bool, err error) {
 	number := cell
@@ -43,10 +57,8 @@ func (t *table) parse(cell string) (at time.Duration, absolute bool, err error) 
 	if d, err := time.ParseDuration(number); err == nil && d >= 0 {
 		return d, false, nil
 	}
-	for _, layout := range layouts {
-		if stamp, err := time.Parse(layout, cell); err == nil && stamp.Year() >= 1970 && stamp.Year() < 2200 {
-			return time.Duration(stamp.UnixNano()), true, nil
-		}
+	if stamp, ok := parseDate(cell); ok {
+		return time.Duration(stamp.UnixNano()), true, nil
 	}
 	return 0, false, fmt.Errorf("%.40q is not a time; write seconds from the start, such as 1.5, or a timestamp such as 2024-03-01 12:00:00.250", cell)
 }

@@ -101,6 +101,9 @@ func (t *table) add(row []string) error {
 	if len(row) == 0 || len(t.times) == 0 && t.heading(row) {
 		return nil
 	}
+	if len(t.times) == 0 && t.width == 0 { // No header names the column, and the first may be an id.
+		t.column = max(slices.IndexFunc(row, isDate), 0)
+	}
 	switch {
 	case len(t.times) == mostArrivals:
 		return fmt.Errorf("there are more than %d arrivals", mostArrivals)

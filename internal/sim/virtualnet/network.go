@@ -17,13 +17,16 @@ import (
 	"github.com/seawall-go/seawall/outbound"
 )
 
-type network struct{ env *env.Env }
+type network struct {
+	env  *env.Env
+	open int // requests that were delivered and have no reply
+}
 
 // Listen implements [model.Network]. A request names its replica, so there is nothing to do.
-func (network) Listen(*model.Replica) error { return nil }
+func (*network) Listen(*model.Replica) error { return nil }
 
 // Dial implements [model.Network].
-func (n network) Dial(l *model.Link) model.Caller {
+func (n *network) Dial(l *model.Link) model.Caller {
 	return func(ctx context.Context, from model.Origin) (degraded bool, err error) {
 		attempt := func(ctx context.Context) (bool, error) { return n.attempt(ctx, l, from) }
 		switch {
@@ -45,14 +48,15 @@ func (n network) Dial(l *model.Link) model.Caller {
 // An exchange is one request with its reply.
 type exchange struct {
 	hints.Exchange
+	network  *network
 	replied  *env.Signal
 	gated    bool
 	degraded bool
 	err      error
 }
 
-func (n network) attempt(ctx context.Context, l *model.Link, from model.Origin) (degraded bool, err error) {
-	x := &exchange{replied: n.env.NewSignal()}
+func (n *network) attempt(ctx context.Context, l *model.Link, from model.Origin) (degraded bool, err error) {
+	x := &exchange{network: n, replied: n.env.NewSignal()}
 	if l.Guard != nil {
 		x.Call = hints.Of(ctx, n.env)
 	}
@@ -81,8 +85,9 @@ func (n network) attempt(ctx context.Context, l *model.Link, from model.Origin) 
 }
 
 // deliver hands a request to its replica, and waits for the reply.
-func (n network) deliver(caller context.Context, req *model.Request, x *exchange) error {
+func (n *network) deliver(caller context.Context, req *model.Request, x *exchange) error {
 	r := req.Replica
+	n.open++
 	x.gated = r.Gate != nil && !req.Link.Gate.Exempt
 	ctx := context.Background()
 	if req.Priority != seawall.Normal {
@@ -103,6 +108,7 @@ func (n network) deliver(caller context.Context, req *model.Request, x *exchange
 
 func (x *exchange) reply(degraded bool, err error) {
 	x.degraded, x.err = degraded, err
+	x.network.open--
 	x.replied.Send()
 }
 
