@@ -159,7 +159,7 @@ func (k keyed) replay(stored []byte) {
 func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 	w := k.w
 	if err := w.work.Err(); err != nil { // The claim took all the time there was.
-		claim.Release()
+		k.aside(claim.Release)
 		w.exchange.Began = false
 		k.refuse(err)
 		return
@@ -180,7 +180,7 @@ func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 	case rec.passing:
 		return
 	case !w.exchange.Began || w.exchange.Declined():
-		claim.Release()
+		k.aside(claim.Release)
 	case errors.Is(err, context.Canceled) && (w.status == 0 || w.status == statusClientLeft): // The claim was lost.
 		k.startOver(rec, errInterrupted)
 	case w.status == 0 && err != nil:

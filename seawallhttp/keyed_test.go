@@ -20,6 +20,7 @@ import (
 	"github.com/seawall-go/seawall/ratelimit"
 	"github.com/seawall-go/seawall/retry"
 	"github.com/seawall-go/seawall/seawallhttp"
+	"github.com/seawall-go/seawall/shed"
 	"github.com/seawall-go/seawall/store"
 )
 
@@ -330,6 +331,25 @@ func TestWhileTheStoreIsDownKeyedRequestsGet503AndNoneRunsTwice(t *testing.T) {
 	s.expect("200 run 2", "POST /", "")
 	down.Store(false)
 	s.expect("200 run 1 replayed", "POST /", "", aKey)
+}
+
+func TestAStoreThatHangsKeepsNoOtherRequestOut(t *testing.T) {
+	for want, h := range map[string]http.HandlerFunc{
+		"200 run 2":  status(200),
+		"502 failed": func(w http.ResponseWriter, _ *http.Request) { seawallhttp.Error(w, seawall.NotStarted(io.EOF)) },
+	} {
+		config := withKeys(idempotency.Config{})
+		config.Shed = shed.Config{Limit: 1}
+		s := newTill(t, config, h)
+		s.use(hooked(func(_, _ []byte) error { // at the claim, and at its end
+			eventually(t, "the request left its slot", func() bool { return s.gate.Stats().Shed.InFlight == 0 })
+			if got := s.ask("POST /", ""); got.status == http.StatusServiceUnavailable {
+				t.Errorf("a request with no key got %s", got.summary())
+			}
+			return nil
+		}))
+		s.expect(want, "POST /", "", aKey)
+	}
 }
 
 func TestAHandlerThatLostItsLeaseIsCancelledAndNotRunAgain(t *testing.T) {
