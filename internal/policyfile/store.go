@@ -60,7 +60,7 @@ func (s Store) locate(lookup func(string) string) (*url.URL, error) {
 	}
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.Fragment, "@") {
-		return nil, errors.New("the URL cannot be read; write one such as valkey://:${PASSWORD}@127.0.0.1:6379, in which the password needs no escaping")
+		return nil, errors.New("the URL cannot be read; write one such as valkey://127.0.0.1:6379, and give any password as :${PASSWORD}@ before the host, where it needs no escaping")
 	}
 	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "6379"), 10, 16); err != nil || port == 0 {
 		return nil, errors.New("the port is out of range; give one from 1 to 65535")
