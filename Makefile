@@ -8,7 +8,7 @@ export RAPID_SEED ?= 1
 
 test: store-server browser
 	go test -race ./...
-	go test ./sim ./internal/sim/builtin # with the long simulations, which -race leaves out
+	go test ./sim ./internal/sim/builtin ./internal/drill # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
 
 store-server:
@@ -27,6 +27,7 @@ bench: store-server
 	go run -C bench ./policy
 	go run -C bench ./store
 	go run -C bench ./sim
+	go run -C bench ./drill
 	@missing=$$(for tool in wrk nginx caddy gunicorn; do PATH=$$PATH:/usr/sbin command -v $$tool >/dev/null || echo $$tool; done); \
 	if [ -n "$$missing" ]; then sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y $$missing; fi
 	go run -C bench ./proxy

@@ -33,6 +33,11 @@ func (h *harm) collapseCause() string {
 	case len(h.endless()) > 0:
 		return fmt.Sprintf("Calls from %s to %s have no timeout, so each lost reply holds a worker of %[1]s, and its connection, for good.", name, list(h.endless()))
 	case now.queued > 2*usual.queued+1:
+		for _, caller := range sys.ServiceNames() {
+			if sys.calls(caller, name) {
+				now.queued += h.state(caller).queued
+			}
+		}
 		return fmt.Sprintf("%s works through a backlog of about %s requests, oldest first, whose callers have left. New ones wait behind those until their callers leave too. It is %s busy with no fault, so it catches up slowly or never.",
 			name, number(now.queued), percent(sys.margin(name).Busy))
 	}

@@ -3,7 +3,6 @@ package drill
 import (
 	"context"
 	"fmt"
-	"slices"
 )
 
 const (
@@ -17,7 +16,8 @@ const (
 )
 
 // recovery finds the highest load from which the system comes back after a hang
-// of any one service, and after whatever else has collapsed it.
+// of any one service. If that is the normal load or more, and yet something else
+// has collapsed the system, then that sets the limit.
 func (d *drill) recovery(ctx context.Context, sys *system, leads []lead) (*Recovery, error) {
 	top := float64(mostLoad)
 	var knocks []Fault
@@ -26,8 +26,9 @@ func (d *drill) recovery(ctx context.Context, sys *system, leads []lead) (*Recov
 		knocks = append(knocks, Fault{Kind: "hung", Target: name, Strength: 1, Seconds: knockLength})
 	}
 	top = max(top, 1)
+	hangs := len(knocks)
 	for _, l := range leads {
-		if l.kind == Collapse && !slices.ContainsFunc(l.faults, func(f Fault) bool { return slices.Contains(knocks, f) }) {
+		if l.kind == Collapse {
 			knocks = append(knocks, l.faults[0])
 		}
 	}
@@ -39,18 +40,18 @@ func (d *drill) recovery(ctx context.Context, sys *system, leads []lead) (*Recov
 		return nil, err
 	}
 	r, factor := &Recovery{AtLeast: true}, top
-	for _, knock := range knocks {
+	for i, knock := range knocks {
+		if step(); at == nil || i >= hangs && factor < 1 {
+			continue
+		}
 		if ok, err := d.comesBack(ctx, at, knock); err != nil {
 			return nil, err
 		} else if !ok {
 			r.AtLeast, r.Fault = false, &knock
 			if at, factor, err = d.highest(ctx, sys, knock, factor); err != nil {
 				return nil, err
-			} else if at == nil {
-				break
 			}
 		}
-		step()
 	}
 	r.Load = tidy(factor * sys.load())
 	r.Text = r.words(factor)
@@ -103,12 +104,12 @@ func (t *trial) hopeless() bool {
 }
 
 func (r *Recovery) words(factor float64) string {
-	load := fmt.Sprintf("%s requests a second, %s of its normal load", number(r.Load), percent(factor))
+	load := fmt.Sprintf("%s requests a second (%s of normal)", number(r.Load), percent(factor))
 	switch {
 	case r.AtLeast:
 		return fmt.Sprintf("After any one service hangs for %ds, the system recovers at %s. No more was tried.", knockLength, load)
 	case r.Load == 0:
 		return fmt.Sprintf("After %v, the system recovered at no load that was tried.", r.Fault)
 	}
-	return fmt.Sprintf("After %v, the system recovers within %d minutes at up to %s.", r.Fault, longWatch/60, load)
+	return fmt.Sprintf("Up to %s, the system is healthy, and recovers within %d minutes from %v.", load, longWatch/60, r.Fault)
 }

@@ -32,12 +32,15 @@ func (h *harm) prescriptions() [][]remedy {
 type patch struct {
 	sys     *system
 	service string // as in a Finding
+	choked  string // where the backlog is
 	// changes has only the fields that differ. None is zero, which a file would leave out.
 	changes scenario.Scenario
 	names   []string
 }
 
-func newPatch(h *harm) *patch { return &patch{sys: h.trial.sys, service: h.service} }
+func newPatch(h *harm) *patch {
+	return &patch{sys: h.trial.sys, service: h.service, choked: h.trial.choked(h.span)}
+}
 
 // name records what was done, if it was done to anything.
 func (p *patch) name(format string, subjects []string) {
@@ -67,11 +70,11 @@ func unused[V any](taken map[string]V, want string) string {
 	}
 }
 
-func gate(p *patch) { p.addGates([]string{p.service}) }
+func gate(p *patch) { p.addGates([]string{p.choked}) }
 
 // gates puts one on every service on the way.
 func gates(p *patch) {
-	services := []string{p.service}
+	services := []string{p.service, p.choked}
 	for _, l := range p.sys.toward(p.service) {
 		services = append(services, l.To)
 	}
@@ -137,7 +140,7 @@ func timeouts(p *patch) {
 			}
 		})
 	}
-	p.name("a timeout of %s", distinct(calls))
+	p.name("an attempt timeout of %s", distinct(calls))
 }
 
 // bulkheads leave the calls to the service room for their usual number, and

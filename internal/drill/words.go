@@ -15,7 +15,11 @@ func (d *drill) describe(ctx context.Context, h *harm, l lead) (string, error) {
 	t := h.trial
 	switch h.kind {
 	case Spread:
-		return fmt.Sprintf("%v: success of %s, which does not need %s, falls to %s", t.fault, h.client, h.service, percent(h.got)), nil
+		tie := "does not need"
+		if slices.ContainsFunc(t.sys.links(h.client), func(l link) bool { return l.To == h.service }) {
+			tie = "is meant to do without"
+		}
+		return fmt.Sprintf("%v: success of %s, which %s %s, falls to %s", t.fault, h.client, tie, h.service, percent(h.got)), nil
 	case Amplification:
 		text := fmt.Sprintf("%v: retries multiply the load on %s by %s", t.fault, h.service, number(h.got))
 		if l.worst > 1.1*h.got {
