@@ -15,8 +15,8 @@ type Order string
 
 // The orders.
 const (
-	// Adaptive serves the oldest while the queue keeps emptying, and the newest
-	// once it does not, since their callers are the likeliest to be still there.
+	// Adaptive serves the oldest while the queue is short and fresh, and otherwise
+	// the newest, whose callers are the likeliest to be still there.
 	Adaptive    Order = "adaptive"
 	OldestFirst Order = "oldest_first"
 	NewestFirst Order = "newest_first"

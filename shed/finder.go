@@ -1,7 +1,6 @@
 package shed
 
 import (
-	"math"
 	"time"
 
 	"github.com/seawall-go/seawall"
@@ -15,13 +14,15 @@ import (
 // cannot tell a full service from one whose work got slower, so the finder asks
 // by experiment. It cuts the limit for a moment. If throughput holds, the service
 // was full. If it falls, the latency that remains is the unloaded one.
+//
+// Here it is told of events. What it decides after each round is in judge.
 type finder struct {
 	meter
 	baseline baseline
 
 	phase phase
-	limit int // unless open
-	knee  float64
+	limit int     // unless open
+	knee  float64 // as last measured
 	round round
 
 	waiting  int         // in the queue before the limit
@@ -61,21 +62,6 @@ const (
 	roomy    = 1.5
 	headroom = 1.8
 	crowded  = 3
-
-	// A dip cuts the limit by this factor. Throughput has held if this share of it is left.
-	cut  = 3
-	held = 0.68
-	// Two latencies agree if the less is this share of the greater.
-	agreeing = 0.7
-
-	// A healthy service with few slots builds backlogs of up to this many by chance.
-	chanceBacklog = 64
-
-	// The samples of a round that needs a rough answer, of a dip under the knee,
-	// and of a round in which nothing is expected to change.
-	roughRound, dipRound, steadyRound = 32, 64, 100
-	// The rounds between dips grow fourfold from the first figure to the second.
-	shortestRest, longestRest = 8, 64
 )
 
 // arrive is told of each request, before any verdict on it.
@@ -121,6 +107,7 @@ func (f *finder) stuck(now env.Instant) bool {
 	return float64(now-f.moved) > max(2*f.unloaded, f.latency)
 }
 
+// admit is told of each request that begins.
 func (f *finder) admit(now env.Instant) ticket {
 	scout := f.phase != open && f.active >= f.limit && f.stuck(now)
 	t := f.begin(now)
@@ -128,11 +115,13 @@ func (f *finder) admit(now env.Instant) ticket {
 	return t
 }
 
+// refuse is told of each request that never begins.
 func (f *finder) refuse(now env.Instant) {
 	f.needed = now
 	f.refusals++
 }
 
+// finish is told of each request that ends.
 func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 	f.end(now, t)
 	if f.parked(t) {
@@ -145,7 +134,7 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 	}
 	if outcome != seawall.Ignored {
 		f.sample(t, took, outcome)
-		if f.phase == open || f.phase == holding {
+		if f.phase == open || f.phase == holding { // Otherwise took is mostly queueing.
 			f.remember(took)
 		}
 	}
@@ -162,112 +151,6 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 			f.judge(now, f.round.read(now, &f.meter))
 		}
 	case f.active < f.limit:
-		f.round.start(now, &f.meter)
-	}
-}
-
-// roundIsOver ends a round early if it is costing much and has a rough answer.
-func (f *finder) roundIsOver(now env.Instant) bool {
-	r := &f.round
-	switch {
-	case f.phase == dipping:
-		forgone := float64(f.full*float64(now-r.began)) - float64(r.answers)
-		return r.left <= 0 || r.answers >= max(few, f.limit) && forgone > float64(max(48, 4*f.limit))
-	case r.left <= 0:
-		return float64(now-r.began) >= f.slow() // Any shorter, and it may see only the quick work.
-	}
-	return f.phase == watching && r.answers >= max(few, f.limit/3) && f.latency > roomy*f.unloaded && f.strained(now)
-}
-
-// strained reports whether more are kept out than chance explains.
-func (f *finder) strained(now env.Instant) bool {
-	excess, usual := float64(f.waiting+f.refusals), float64(f.limit/2)
-	if f.phase == watching {
-		excess, usual = excess+float64(f.active)-f.watched, f.watched
-	}
-	// Where a few slow requests can fill the slots, many quick ones pile up behind them.
-	return now >= f.graced && excess > max(usual, chanceBacklog*max(f.unevenness()/4, 1))
-}
-
-// judge sets the limit for the next round.
-func (f *finder) judge(now env.Instant, r reading) {
-	f.rested++
-	if f.needed < f.round.began {
-		f.refusals = 0
-	}
-	slowdown := r.latency / f.unloaded
-	switch {
-	case r.futile && r.active > 0.75*float64(f.limit):
-		f.dip(now, r.active, 0)
-	case r.throughput == 0: // Quick errors say nothing about the limit.
-		f.set(now, float64(f.limit), roughRound, 1)
-	case f.phase == watching && slowdown < roomy:
-		f.phase = open
-	case f.phase == watching && !f.strained(now):
-		if f.waiting > 0 {
-			f.needed = now
-		}
-		f.set(now, float64(max(f.limit, f.active+min(f.waiting, f.limit/3))), roughRound, 1)
-	case f.phase == watching:
-		f.dip(now, r.active, r.throughput)
-	case f.phase == dipping:
-		f.judgeDip(now, r)
-	case slowdown < roomy:
-		f.unloaded = min(f.unloaded, max(r.latency, f.latency))
-		f.hold(now, r.throughput, roughRound, 1)
-	case f.strained(now) && (slowdown > crowded || f.rested > f.rest):
-		f.dip(now, r.active, r.throughput)
-	case f.rest == 0:
-		f.hold(now, r.throughput, roughRound, 1)
-	default:
-		f.hold(now, r.throughput, steadyRound, 2)
-	}
-}
-
-func (f *finder) judgeDip(now env.Instant, r reading) {
-	was, rest := f.unloaded, f.rest
-	f.rest = 0
-	switch {
-	case min(r.latency, was) > agreeing*max(r.latency, was):
-		f.unloaded = (was + r.latency) / 2
-		if r.throughput < 0.8*f.full || f.limit == 1 { // Nothing queued, so that is the true figure.
-			if f.rest = min(max(4*rest, shortestRest), longestRest); rest == 0 {
-				f.forget() // what the queue added before the limit was found
-			}
-		}
-	case r.throughput > held*f.full && f.limit > 2:
-		f.unloaded = min(was, r.latency)
-		f.dip(now, r.active, (r.throughput+f.full)/2)
-		return
-	default:
-		f.unloaded = r.latency
-	}
-	f.limit, f.graced = 2, now.Add(duration(f.grace))
-	f.hold(now, min(max(r.throughput, f.full), 4*r.throughput), roughRound, 2)
-}
-
-// dip cuts the limit. Near the knee it aims at half of that, and measures with more care.
-func (f *finder) dip(now env.Instant, active, throughput float64) {
-	f.phase, f.full, f.knee, f.rested, f.refusals = dipping, throughput, throughput*f.unloaded, 0, 0
-	if to := active / cut; to > 1.5*f.knee {
-		f.set(now, to, roughRound, 1)
-	} else {
-		f.set(now, max(to/1.5, min(to, f.knee/2)), dipRound, 2)
-	}
-}
-
-// hold raises the limit if the throughput calls for it. Only a dip lowers it, so
-// that slower work cannot drag it down round by round.
-func (f *finder) hold(now env.Instant, throughput float64, samples, turnovers int) {
-	f.phase, f.knee = holding, throughput*f.unloaded
-	f.set(now, max(headroom*f.knee, float64(f.limit)), samples, turnovers)
-}
-
-// set starts a round, which lasts for the given samples and turnovers of the limit.
-func (f *finder) set(now env.Instant, limit float64, samples, turnovers int) {
-	f.limit = int(min(max(math.Round(limit), 1), math.MaxInt32/2))
-	f.round = round{left: max(samples, turnovers*f.limit)}
-	if f.active < f.limit || f.phase == watching {
 		f.round.start(now, &f.meter)
 	}
 }

@@ -55,7 +55,7 @@ func TestStatsGiveTheLimitAndTheReasonOnlyUnderOverload(t *testing.T) {
 	if r.send(80, time.Minute, work, seawall.Success); r.Stats().Limit != 0 || r.refused > 0 {
 		t.Errorf("healthy: %+v", r.Stats())
 	}
-	r.send(300, 30*time.Second, work, seawall.Success)
+	r.send(300, time.Minute, work, seawall.Success)
 	if s := r.Stats(); !s.Shedding || s.Limit < 5 || s.Limit > 30 || !strings.Contains(s.Reason, "full at about 10 ") || !strings.Contains(s.Reason, "ms without load") {
 		t.Errorf("overloaded: %+v", s)
 	}

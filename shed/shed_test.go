@@ -121,9 +121,12 @@ func TestAStandingQueueDropsWaitersFarSoonerThanABurst(t *testing.T) {
 			c.join(t.Context(), id, shed.Request{})
 		}
 		time.Sleep(200 * ms)
-		if synctest.Wait(); !slices.Contains(c.refused, 99) || slices.Contains(c.refused, 0) {
+		synctest.Wait()
+		c.mu.Lock()
+		if !slices.Contains(c.refused, 99) || slices.Contains(c.refused, 0) {
 			t.Errorf("refused %v after two work times", c.refused)
 		}
+		c.mu.Unlock()
 		time.Sleep(2 * time.Second)
 		if synctest.Wait(); len(c.refused) != 100 {
 			t.Errorf("refused %d in the end", len(c.refused))

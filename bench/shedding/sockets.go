@@ -31,7 +31,7 @@ func sockets(o options) {
 			gate  string
 			limit int
 			load  float64
-		}{{"default", 0, 0.8}, {"default", 0, 3}, {"hand-set", s.slots + 1, 3}, {"none", -1, 3}} {
+		}{{"default", 0, 0.8}, {"none", -1, 0.8}, {"default", 0, 3}, {"hand-set", s.slots + 1, 3}, {"none", -1, 3}} {
 			name := fmt.Sprintf("%v, %v×, %s", s, run.load, run.gate)
 			if !o.only.MatchString(name) {
 				continue
