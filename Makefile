@@ -8,7 +8,7 @@ export RAPID_SEED ?= 1
 
 test: store-server browser
 	go test -race ./...
-	go test ./sim ./internal/sim/builtin ./internal/drill # with the long simulations, which -race leaves out
+	go test ./internal/sim/suite ./internal/sim/builtin ./internal/drill # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
 
 store-server:

@@ -21,10 +21,8 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/seawall-go/seawall/internal/sim/result"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/internal/sim/suite"
-	"github.com/seawall-go/seawall/internal/sim/table"
 )
 
 // Options say how to run a scenario. The zero value runs it in virtual time.
@@ -36,18 +34,6 @@ type Options struct {
 
 	_ struct{}
 }
-
-// A Report is what a scenario's runs measured. It has the fields that "seawall sim
-// --json" prints, and marshals to the same: Passed says whether every expectation
-// held; Offered, Succeeded, Latency, Recovered, Services, Timeline and the rest
-// are those of the base run; and each of Variants has them too.
-type Report struct{ report }
-
-type report = result.Report
-
-// String returns the tables and charts that "seawall sim" prints, which end with
-// the expectations that were not met.
-func (r *Report) String() string { return table.Report(&r.report) }
 
 // RunFile runs the scenario file at path, with its variants. The error says that
 // it could not run, as when the file is wrong or ctx ends. An expectation that is
@@ -75,5 +61,5 @@ func run(ctx context.Context, scenarios []*scenario.Scenario, options Options) (
 	if err != nil {
 		return nil, err
 	}
-	return &Report{*r}, nil
+	return newReport(r), nil
 }

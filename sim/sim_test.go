@@ -1,134 +1,42 @@
 package sim_test
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"math"
-	"runtime"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"go.uber.org/goleak"
-
 	"github.com/seawall-go/seawall/sim"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
-
-// run runs a scenario whose expectations must hold.
-func run(t *testing.T, format string, args ...any) *sim.Report {
-	t.Helper()
-	report, err := sim.Run(t.Context(), fmt.Sprintf(format, args...), sim.Options{})
+func TestAReportHasTheFiguresOfEachRun(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s.yaml")
+	if err := os.WriteFile(path, []byte(`
+duration: 20s
+services: {s: {work: 1ms}}
+load: [{to: s, rate: 10/s, even: true, patience: 1ms1us}]
+faults: [{at: 2s, for: 2s, service: s, errors: 100%}]
+variants: [{name: hung, faults: [{at: 2s, service: s, hung: true}], expect: [{success: 50%}]}]`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r, err := sim.RunFile(t.Context(), path, sim.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !report.Passed {
-		t.Error(report)
+	base := sim.Result{Name: "base", Offered: 200, Succeeded: 180, Failed: 20, P50: time.Millisecond, P99: time.Millisecond, Amplification: 1, Recovered: true}
+	hung := sim.Result{Name: "hung", Offered: 200, Succeeded: 20, TimedOut: 180, P50: time.Millisecond, P99: time.Millisecond, Amplification: 1}
+	if r.Result != base || len(r.Variants) != 1 || r.Variants[0] != hung {
+		t.Errorf("got %+v and %+v, want %+v and %+v", r.Result, r.Variants, base, hung)
 	}
-	return report
-}
-
-func near(t *testing.T, what string, got, want, tolerance float64) {
-	t.Helper()
-	if !(math.Abs(got-want) <= tolerance*want) {
-		t.Errorf("%s is %.4g, want %.4g within %v%%", what, got, want, 100*tolerance)
+	if r.Passed || !strings.Contains(r.String(), "FAILED hung: success: got 10%") {
+		t.Errorf("passed is %v after:\n%v", r.Passed, r)
 	}
-}
-
-const shop = `
-duration: 6s
-network: {delay: {mean: 1ms}, loss: 1%}
-inbound: {g: {rate_limit: {rate: 20/s}}}
-outbound: {c: {timeout: {attempt: 200ms}}, d: {timeout: {attempt: 100ms}}}
-services:
-  web:
-    replicas: 2
-    inbound: g
-    parallel: true
-    health: {service: db, period: 1s}
-    calls: [{to: db, outbound: c, verb: hedge}, {to: ads, outbound: d, optional: true}]
-  db: {replicas: 2, workers: 2, work: {median: 10ms, p99: 80ms}}
-  ads: {work: {mean: 20ms}}
-load: [{to: web, rate: 100/s, keys: 5, instances: 3, outbound: c}]
-faults: [{at: 2s, for: 1s, service: db, slow: 10}]
-variants: [{name: no retries, outbound: {c: {retry: off}}}, {name: no gate, services: {web: {inbound: }}}]`
-
-func TestASeedGivesTheSameBytesOnAnyNumberOfCores(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	output := func(cores int, seed uint64) []byte {
-		runtime.GOMAXPROCS(cores)
-		report, err := sim.Run(t.Context(), shop, sim.Options{Seed: seed})
-		if err != nil {
-			t.Fatal(err)
-		}
-		report.Seed = 0
-		data, err := json.Marshal(report)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return append(data, report.String()...)
-	}
-	first := output(1, 7)
-	if !bytes.Equal(first, output(4, 7)) {
-		t.Error("one seed gave two results")
-	}
-	if bytes.Equal(first, output(1, 8)) {
-		t.Error("two seeds gave one result")
-	}
-}
-
-func TestVariantsHaveTheSameArrivalsAndEveryRequestOneFate(t *testing.T) {
-	r := run(t, "%s", shop)
-	for _, variant := range r.Variants {
-		for i, second := range variant.Timeline {
-			if second.Offered != r.Timeline[i].Offered {
-				t.Fatalf("%s offers %d in second %d, and the base %d", variant.Name, second.Offered, i, r.Timeline[i].Offered)
-			}
-		}
-		explained := 0
-		for _, cause := range variant.Causes {
-			explained += cause.Count
-		}
-		if lost := variant.Refused + variant.TimedOut + variant.Failed; lost == 0 || lost != explained || lost+variant.Succeeded != variant.Offered {
-			t.Errorf("%s has %+v, with causes for %d", variant.Name, variant.Counts, explained)
-		}
-	}
-}
-
-func TestAnExpectationMustHoldForEverySeed(t *testing.T) {
-	const coin = `{duration: 1s, seeds: %d, services: {s: {}}, load: [{to: s, burst: 1}], faults: [{service: s, errors: 30%%}], expect: [{success: 100%%}]}`
-	var passed []bool
-	for seed := range uint64(20) {
-		r, err := sim.Run(t.Context(), fmt.Sprintf(coin, 1), sim.Options{Seed: seed + 1})
-		if err != nil {
-			t.Fatal(err)
-		}
-		passed = append(passed, r.Passed)
-	}
-	good := slices.Index(passed, true)
-	bad := good + slices.Index(passed[good:], false)
-	r, err := sim.Run(t.Context(), fmt.Sprintf(coin, 20), sim.Options{Seed: uint64(good + 1)})
-	if err != nil || r.Passed || r.Succeeded != 1 || r.Expectations[0].Seed != uint64(bad+1) {
-		t.Errorf("got %v, %v; want the run of seed %d, and a miss under seed %d", r, err, good+1, bad+1)
-	}
-}
-
-func TestCancellingStopsARunWhoseClockHardlyMoves(t *testing.T) {
-	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-	defer cancel()
-	_, err := sim.Run(ctx, `
-duration: 1h
-outbound: {c: {retry: {attempts: 1000000, base: 1ns, cap: 1ns, budget: off}, breaker: off}}
-services: {s: {}}
-load: [{to: s, burst: 100, every: 1s, outbound: c}]
-faults: [{service: s, down: true}]`, sim.Options{})
-	if !errors.Is(err, context.DeadlineExceeded) {
-		t.Errorf("got %v", err)
+	if data, err := json.Marshal(r); err != nil || !strings.Contains(string(data), `"timeline":[{"second":0,"offered":10,`) {
+		t.Errorf("got %s, %v", data, err)
 	}
 }
 

@@ -1,10 +1,10 @@
-package sim_test
+package suite_test
 
 import (
 	"slices"
 	"testing"
 
-	"github.com/seawall-go/seawall/sim"
+	"github.com/seawall-go/seawall/internal/sim/result"
 )
 
 func TestEachFaultHoldsForItsSpanAndItsReplica(t *testing.T) {
@@ -36,6 +36,45 @@ services: {s: {work: 3s}}
 load: [{to: s, burst: 1}]
 faults: [{at: 1s, for: 2s, service: s, slow: 2}, {at: 3500ms, for: 1s, service: s, hung: true}]
 expect: [{p99: 4990ms to 5010ms}]`)
+}
+
+func TestAReplicaThatGoesDownFailsAllThatItHolds(t *testing.T) {
+	for name, want := range map[string]int{
+		"{at: 500ms, service: web, down: true}":                      2, // among its calls
+		"{at: 500ms, for: 1ms, service: web, down: true}":            4, // and both of the request that comes once it is up
+		"{at: 100ms, service: web, down: true}":                      0, // as its work ends
+		"{at: 500ms, service: web, down: true, lost_capacity: 100%}": 2,
+	} {
+		r := run(t, `
+duration: 5s
+services: {web: {workers: 2, work: 100ms, calls: [{to: db}, {to: db}]}, db: {work: 1s}}
+load: [{to: web, burst: 5}, {to: web, at: 1s, burst: 1, patience: 200ms}]
+faults: [%s]`, name)
+		if got := r.Services["db"].Received; r.Succeeded > 0 || r.Failed < 5 || r.Wait.Max > 500 || got != want {
+			t.Errorf("%s: got %+v within %vms, and %d calls, want no success within 500ms, and %d", name, r.Counts, r.Wait.Max, got, want)
+		}
+	}
+}
+
+func TestAWriteIsDuplicatedWhicheverLayerRetries(t *testing.T) {
+	run(t, `
+duration: 2s
+outbound: {c: {timeout: {attempt: 100ms}}}
+services:
+  web: {replicas: 2, calls: [{to: pay, route: POST /fee}, {to: pay, route: POST /fee}]}
+  pay: {work: 200ms}
+load: [{to: web, burst: 1, outbound: c}]
+expect: [{service: pay, duplicated: 4 to 4}]
+variants: [{name: one try, outbound: {c: {retry: off}}, expect: [{duplicated: 0}]}]`)
+}
+
+func TestRecoveryCountsTheLastSecondsOfAnOutageUnderLightLoad(t *testing.T) {
+	run(t, `
+duration: 200s
+services: {s: {workers: 1, work: 500ms}}
+load: [{to: s, rate: 1/s, even: true, patience: 1s}]
+faults: [{at: 10s, for: 9s, service: s, hung: true}]
+expect: [{from: 10s, to: 28s, success: at most 0%%}, {from: 28s, success: 100%%, recover: 9s to 9s}]`)
 }
 
 func TestLostCapacityLeavesTheRestOfTheWorkers(t *testing.T) {
@@ -194,8 +233,8 @@ faults: [{service: s, hung: true}]`)
 }
 
 func TestAnExpectationWithNothingToMeasureIsNotMet(t *testing.T) {
-	r, err := sim.Run(t.Context(), `{duration: 2s, services: {s: {}}, load: [{to: s, burst: 1}], expect: [{from: 1s, success: 1%, p99: 1h}]}`, sim.Options{})
-	if err != nil || r.Passed || r.Expectations[0].Met || r.Expectations[1].Met {
+	r, err := simulate(t.Context(), `{duration: 2s, services: {s: {}}, load: [{to: s, burst: 1}], expect: [{from: 1s, success: 1%, succeeded: at most 5, p99: 1h}, {duplicated: 0}]}`, 1)
+	if err != nil || r.Passed || slices.ContainsFunc(r.Expectations, func(v result.Verdict) bool { return v.Met }) {
 		t.Errorf("got %v, %v", r, err)
 	}
 }

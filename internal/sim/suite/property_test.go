@@ -1,4 +1,4 @@
-package sim_test
+package suite_test
 
 import (
 	"encoding/json"
@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/seawall-go/seawall/sim"
+	"github.com/seawall-go/seawall/internal/sim/table"
 )
 
 func TestAnyMixOfFeaturesRepeatsItselfAndAccountsForEveryRequest(t *testing.T) {
@@ -37,7 +37,7 @@ func TestAnyMixOfFeaturesRepeatsItselfAndAccountsForEveryRequest(t *testing.T) {
 		}, "\n")
 		var outputs [2]string
 		for i := range outputs {
-			r, err := sim.Run(t.Context(), text, sim.Options{})
+			r, err := simulate(t.Context(), text, 1)
 			if err != nil {
 				rt.Fatalf("%v in:\n%s", err, text)
 			}
@@ -45,7 +45,7 @@ func TestAnyMixOfFeaturesRepeatsItselfAndAccountsForEveryRequest(t *testing.T) {
 			if err != nil || r.Unfinished < 0 || r.Offered != r.Succeeded+r.Refused+r.TimedOut+r.Failed+r.Unfinished || r.Degraded > r.Succeeded {
 				rt.Fatalf("got %+v, %v from:\n%s", r.Counts, err, text)
 			}
-			outputs[i] = string(data) + r.String()
+			outputs[i] = string(data) + table.Report(r)
 		}
 		if outputs[0] != outputs[1] {
 			rt.Fatalf("two runs differ of:\n%s", text)

@@ -3,7 +3,7 @@
 
 //go:build !race
 
-package sim_test
+package suite_test
 
 import (
 	"math"
