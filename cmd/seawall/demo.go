@@ -3,9 +3,12 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/sim/builtin"
+	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/internal/sim/suite"
 	"github.com/seawall-go/seawall/internal/sim/table"
 )
@@ -17,9 +20,14 @@ func (demoCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return demonstrate(ctx, os.Stdout, scenarios)
+}
+
+// demonstrate runs the scenarios live and side by side. Each has the same one fault.
+func demonstrate(ctx context.Context, out io.Writer, scenarios []*scenario.Scenario) error {
 	s := scenarios[0]
 	fault := s.Faults[0]
-	fmt.Printf(`Three real HTTP services on loopback:  users > web > api > db
+	fmt.Fprintf(out, `Three real HTTP services on loopback:  users > web > api > db
 
 After %v, %s turns %v times slower. %v later it heals. Two copies run side by
 side for %v, with the same users and the same timeouts. One retries each failed
@@ -38,7 +46,6 @@ call, as most code does. The other has Seawall, with its defaults.
 	if err != nil {
 		return err
 	}
-	fmt.Print(table.Duel(report, fault.Service))
-	fmt.Println("\nSee the settings with seawall sim demo --print, and more outages with seawall sim.")
-	return nil
+	_, err = fmt.Fprintf(out, "%s\nSee the settings with seawall sim demo --print, and more outages with seawall sim.\n", table.Duel(report, fault.Service))
+	return err
 }

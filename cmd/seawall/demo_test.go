@@ -5,9 +5,39 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/sim/builtin"
 )
+
+func TestTheDemoRunsBothSystemsOnRealServers(t *testing.T) {
+	t.Parallel()
+	scenarios, err := builtin.Read("demo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, s := range scenarios {
+		s.Duration, s.Faults[0].At, s.Faults[0].For, s.Expect = 3*time.Second, 2*time.Second, time.Second, nil
+	}
+	var out strings.Builder
+	if err := demonstrate(t.Context(), &out, scenarios); err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range []string{
+		`After 2s, db turns 10 times slower\..*`,
+		`Requests that succeeded +naive retries +Seawall`,
+		`   0- 2s +█.*% +█.*%`,
+		`   2- 3s  db is slow .*`,
+		`Success in all +[\d.]+% of 1\d\d +[\d.]+% of 1\d\d`,
+	} {
+		if !regexp.MustCompile(`(?m)^` + line + `$`).MatchString(out.String()) {
+			t.Errorf("no line matches %s in:\n%s", line, &out)
+		}
+	}
+}
 
 func TestTheDemoExplainsItselfAndStopsAtAnInterrupt(t *testing.T) {
 	var stderr strings.Builder

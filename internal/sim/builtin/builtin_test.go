@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/seawall-go/seawall/internal/sim/builtin"
 	"github.com/seawall-go/seawall/internal/sim/suite"
@@ -36,6 +37,31 @@ func TestEachShowsItsProblemAndItsCure(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestTheDemoDoesNotDependOnWhenItsFaultEnds(t *testing.T) {
+	t.Parallel()
+	scenarios, err := builtin.Read("demo")
+	if err != nil {
+		t.Fatal(err)
+	}
+	protected := scenarios[1:]
+	recovery := func() float64 {
+		report, err := suite.Run(t.Context(), protected, suite.Options{Seed: 1})
+		if err != nil || !report.Recovered {
+			t.Fatalf("no recovery from a fault of %v: %v", protected[0].Faults[0].For, err)
+		}
+		return *report.RecoverySeconds
+	}
+	shown := recovery()
+	var all []float64
+	for length := 3 * time.Second; length < 13*time.Second; length += time.Second {
+		protected[0].Faults[0].For = length
+		all = append(all, recovery())
+	}
+	if slices.Sort(all); shown < all[len(all)/2] || slices.Max(all) > 6 {
+		t.Errorf("it recovers in %vs, and from other lengths in %v; want no less than their median, and all within 6s", shown, all)
 	}
 }
 

@@ -1,6 +1,8 @@
 # Retries turn a short fault into a lasting outage. While db is slow, each layer
 # triples the calls to the next. When it heals, db is busy with calls whose
 # callers have left, so new calls time out too, and are tripled in their turn.
+# Seawall recovers at its breakers' first probe after the fault: within their
+# cooldown of 5s, and here about halfway through it.
 version: 1
 title: The chain of three services that seawall demo runs
 name: naive retries
@@ -16,10 +18,10 @@ services:
 load:
   - {name: users, to: web, rate: 50/s, outbound: users}
 faults:
-  - {at: 4s, for: 6s, service: db, slow: 10}
+  - {at: 4s, for: 8s, service: db, slow: 10}
 expect:
   - {to: 3s, success: 95%}
-  - {from: 12s, success: at most 10%, amplification: at least 3, recover: never}
+  - {from: 14s, success: at most 10%, amplification: at least 3, recover: never}
 
 variants:
   - name: Seawall

@@ -25,8 +25,8 @@ func TestTheDemoShowsItsFiguresSideBySide(t *testing.T) {
 		`   6- 8s  db is slow +·{16}   0% +·{16}   0%`,
 		`  26-28s +·{16}   0% +█{16} 100%`,
 		`Wait for an answer: p99 +[\d.]+m?s +[\d.]+m?s`,
-		`Calls that reached db +\d\d?,\d{3} +1,\d{3}`,
-		`Time to recover once healed +did not recover +(under )?\d+s`,
+		`Calls that reached db +\d\d?,\d{3} +\d{3}`,
+		`Time to recover once healed +did not recover +3s`,
 	} {
 		if !regexp.MustCompile(`(?m)^` + line + `$`).MatchString(text) {
 			t.Errorf("no line matches %s in:\n%s", line, text)
