@@ -17,6 +17,7 @@ const briefWait = 50 * time.Millisecond
 // shedder: a keyed request that waits long for one of them trades its slot for a
 // place among the streams. It needs a slot again before its work begins.
 type detour struct {
+	v       *visit
 	request Request // for that slot
 
 	mu   sync.Mutex
@@ -24,16 +25,16 @@ type detour struct {
 	away bool        // it has traded
 }
 
-// Aside calls wait, which waits for something other than the service.
-func (v *visit) Aside(wait func()) {
-	v.stepAside()
-	defer v.stopWaiting()
+// Aside implements [github.com/seawall-go/seawall/internal/keystage.Stage].
+func (d *detour) Aside(wait func()) {
+	d.stepAside()
+	defer d.stopWaiting()
 	wait()
 }
 
-func (v *visit) stepAside() {
-	d, e := v.detour, v.lane.gate.env
-	if d == nil || v.stream {
+func (d *detour) stepAside() {
+	v, e := d.v, d.v.lane.gate.env
+	if v.stream {
 		return
 	}
 	wait, until := e.NewSignal(), e.Now().Add(briefWait)
@@ -51,35 +52,32 @@ func (v *visit) stepAside() {
 	})
 }
 
-func (v *visit) stopWaiting() {
-	if d := v.detour; d != nil {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if d.wait != nil {
-			d.wait.Send()
-			d.wait = nil
-		}
+func (d *detour) stopWaiting() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.wait != nil {
+		d.wait.Send()
+		d.wait = nil
 	}
 }
 
-// givePlaceBack reports whether v had traded its slot.
-func (v *visit) givePlaceBack() bool {
-	v.stopWaiting()
-	if v.detour == nil || !v.detour.away {
+// givePlaceBack reports whether the slot had been traded.
+func (d *detour) givePlaceBack() bool {
+	if d.stopWaiting(); !d.away {
 		return false
 	}
-	v.detour.away = false
-	v.place.Done(seawall.Ignored)
+	d.away = false
+	d.v.place.Done(seawall.Ignored)
 	return true
 }
 
-// resume makes sure that v has a slot for its work.
-func (v *visit) resume() error {
-	if !v.givePlaceBack() {
+// resume makes sure that the visit has a slot for its work.
+func (d *detour) resume() error {
+	if !d.givePlaceBack() {
 		return nil
 	}
-	v.lane.gate.env.Now() // for the shedder, which reads the recent time
-	if err := v.refused(v.takeSlot(&v.detour.request)); err != nil {
+	d.v.lane.gate.env.Now() // for the shedder, which reads the recent time
+	if err := d.v.refused(d.v.takeSlot(&d.request)); err != nil {
 		return verdict.Report(err, true)
 	}
 	return nil

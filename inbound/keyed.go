@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/internal/keystage"
 )
 
 // Keyed is [Gate.Serve] for work that must run once for its key, as
@@ -20,44 +21,50 @@ func Keyed[T any](ctx context.Context, g *Gate, r Request, key idempotency.Reque
 			value, err = fn(ctx)
 			return err
 		}
-		v, ran := ctx.(*visit), false
-		v.Aside(func() {
+		d, ran := &detour{v: ctx.(*visit), request: r}, false
+		d.Aside(func() {
 			value, err = idempotency.Do(ctx, l.keeper, key, func(ctx context.Context) (none T, err error) {
-				if err := v.resume(); err != nil {
+				if err := d.resume(); err != nil {
 					return none, err
 				}
 				ran = true
-				defer v.stepAside()
+				defer d.stepAside()
 				return fn(ctx)
 			})
 		})
 		if !ran {
-			err = v.spared(err)
+			err = d.spared(err)
 		}
 		return err
 	})
 	return value, err
 }
 
-// Claim is the idempotency stage for an adapter, which must first read the request
-// within its permits. A lost claim cancels v.
-func (v *visit) Claim(key idempotency.Request) (claim *idempotency.Claim, stored []byte, err error) {
+// KeyStage serves [keystage.New].
+func (v *visit) KeyStage(client string) keystage.Stage {
+	return &detour{v: v, request: Request{Client: client}}
+}
+
+// Claim implements [keystage.Stage].
+func (d *detour) Claim(key idempotency.Request) (claim *idempotency.Claim, stored []byte, err error) {
+	v := d.v
 	keeper := cmp.Or(v.lane.keeper, v.lane.gate.keeper) // The adapter may know other settings than v does.
-	v.Aside(func() { claim, stored, err = keeper.Acquire(v, key, v.Cancel) })
+	d.Aside(func() { claim, stored, err = keeper.Acquire(v, key, v.Cancel) })
 	if claim != nil {
-		if err = v.resume(); err == nil {
+		if err = d.resume(); err == nil {
 			return claim, nil, nil
 		}
 		claim.Release()
 	}
-	return nil, stored, v.spared(err)
+	return nil, stored, d.spared(err)
 }
 
 // spared notes that the stage has answered in place of the work, whose speed the
 // shedder must not learn from that.
-func (v *visit) spared(err error) error {
+func (d *detour) spared(err error) error {
+	v := d.v
+	d.givePlaceBack()
 	v.slot.Done(seawall.Ignored)
-	v.givePlaceBack()
 	if !seawall.NeverRan(err) {
 		return err
 	}

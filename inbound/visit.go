@@ -24,7 +24,6 @@ type visit struct {
 	slot           shed.Permit
 	place          bulkhead.Permit // among the streams
 	stream         bool
-	detour         *detour // nil unless the request has an idempotency key
 
 	outcome seawall.Outcome // a failure until it is judged, as after a panic
 	err     error
@@ -45,9 +44,6 @@ func (l *lane) arrive(ctx context.Context, r *Request) *visit {
 			limits = new(l.limits)
 			limits.DryRun = false
 		}
-	}
-	if r.Keyed {
-		v.detour = &detour{request: Request{Client: r.Client, Wait: r.Wait}}
 	}
 	inherited := seawall.PriorityOf(ctx)
 	priority := inherited

@@ -70,7 +70,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request.Exchange = &resp.exchange
 	next := h.next
 	if request.Keyed = needsClaim(r, route.idempotency, site.config.DryRun); request.Keyed {
-		next = keyed{h, route.idempotency, resp}
+		next = keyed{handler: h, config: route.idempotency, w: resp, client: request.Client}
 	}
 
 	err := h.gate.Serve(r.Context(), request, func(ctx context.Context) error {

@@ -13,6 +13,7 @@ import (
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/internal/digest"
 	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/keystage"
 )
 
 // needsClaim reports whether r must pass the idempotency stage of its route, whose settings may be nil.
@@ -35,28 +36,25 @@ func declineOutside(w http.ResponseWriter, status int) {
 	}
 }
 
-// A claimer is the work that a gate has admitted.
-type claimer interface {
-	Claim(idempotency.Request) (*idempotency.Claim, []byte, error)
-	Aside(wait func())
-}
-
 // A keyed is the handler that stands between a gate and next for one request with a key.
 type keyed struct {
 	*handler
 	config *idempotency.Config
 	w      *response
+	client string
+	stage  keystage.Stage // once the request is admitted
 }
 
 // ServeHTTP is given k.w, and a request that is its own to change.
 func (k keyed) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
+	k.stage = keystage.New(k.w.work, k.client)
 	key, err := k.identify(r)
 	if err != nil {
 		k.w.exchange.Began = false
 		k.refuse(err)
 		return
 	}
-	claim, stored, err := k.w.work.(claimer).Claim(key)
+	claim, stored, err := k.stage.Claim(key)
 	switch {
 	case err != nil:
 		k.refuse(err)
@@ -139,10 +137,8 @@ func (k keyed) awaitClient(move func()) {
 	if work := k.w.work; k.w.relay && !work.IsStream() {
 		work.Limits().Rewind()
 	}
-	k.aside(move)
+	k.stage.Aside(move)
 }
-
-func (k keyed) aside(wait func()) { k.w.work.(claimer).Aside(wait) }
 
 func (k keyed) replay(stored []byte) {
 	reply, ok := decodeReply(stored)
@@ -159,7 +155,7 @@ func (k keyed) replay(stored []byte) {
 func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 	w := k.w
 	if err := w.work.Err(); err != nil { // The claim took all the time there was.
-		k.aside(claim.Release)
+		k.stage.Aside(claim.Release)
 		w.exchange.Began = false
 		k.refuse(err)
 		return
@@ -180,7 +176,7 @@ func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 	case rec.passing:
 		return
 	case !w.exchange.Began || w.exchange.Declined():
-		k.aside(claim.Release)
+		k.stage.Aside(claim.Release)
 	case errors.Is(err, context.Canceled) && (w.status == 0 || w.status == statusClientLeft): // The claim was lost.
 		k.startOver(rec, errInterrupted)
 	case w.status == 0 && err != nil:
@@ -188,7 +184,7 @@ func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 	case w.status == 0:
 		w.WriteHeader(http.StatusOK)
 	}
-	k.aside(func() {
+	k.stage.Aside(func() {
 		if err := claim.Finish(rec.reply().encode()); err != nil {
 			hints.Decline(w.work)
 			k.startOver(rec, err)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/keystage"
 	"github.com/seawall-go/seawall/internal/sim/model"
 	"github.com/seawall-go/seawall/internal/sim/result"
 )
@@ -17,11 +18,6 @@ func keyed(req *model.Request) bool {
 	return req.IdempotencyKey() != "" && c != nil && !c.Off
 }
 
-// A claimer is the work that a gate has admitted.
-type claimer interface {
-	Claim(idempotency.Request) (*idempotency.Claim, []byte, error)
-}
-
 // A storedReply is what a repeat gets. As in HTTP, that may be a failure.
 type storedReply struct {
 	Degraded bool           `json:",omitempty"`
@@ -29,8 +25,8 @@ type storedReply struct {
 }
 
 // serveOnce is the idempotency stage, before the replica's handler.
-func serveOnce(work context.Context, req *model.Request) (degraded bool, err error) {
-	claim, stored, err := work.(claimer).Claim(idempotency.Request{Key: req.IdempotencyKey()})
+func serveOnce(work context.Context, client string, req *model.Request) (degraded bool, err error) {
+	claim, stored, err := keystage.New(work, client).Claim(idempotency.Request{Key: req.IdempotencyKey()})
 	if err != nil {
 		return false, err
 	}

@@ -126,7 +126,7 @@ func (x *exchange) serve(ctx context.Context, req *model.Request) (degraded bool
 	request.Exchange, request.Keyed = &x.Exchange, keyed(req)
 	err = r.Gate.Serve(ctx, request, func(ctx context.Context) (err error) {
 		if request.Keyed {
-			degraded, err = serveOnce(ctx, req)
+			degraded, err = serveOnce(ctx, request.Client, req)
 		} else {
 			degraded, err = r.Serve(ctx, req)
 		}
