@@ -187,6 +187,9 @@ func (r *Recorder) Work(a Arrival, service int, took time.Duration, wasted bool)
 func (r *Recorder) Write(a Arrival, service int, again bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if again {
+		r.services[service].Timeline[a.at/time.Second].Duplicated++
+	}
 	for g := range a.groups {
 		u := &g.services[service]
 		if u.written++; again {
@@ -232,7 +235,7 @@ func (r *Recorder) Sample(second int, fault bool, services []ServiceSecond) {
 	r.recent.reset()
 	for i, state := range services {
 		entry := &r.services[i].Timeline[second]
-		state.Received = entry.Received
+		state.Received, state.Duplicated = entry.Received, entry.Duplicated
 		*entry = state
 	}
 	for _, b := range r.breakers {

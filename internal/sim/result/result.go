@@ -138,6 +138,8 @@ type Service struct {
 // A ServiceSecond is one entry of a service's timeline.
 type ServiceSecond struct {
 	Received int `json:"received"`
+	// Duplicated is counted at the time of the request's arrival.
+	Duplicated int `json:"duplicated,omitempty"`
 	// These are as of the end of the second. Queued includes the gate's queue, and
 	// Limit is the gate's limit, or zero while it has none.
 	Busy   int `json:"busy"`
