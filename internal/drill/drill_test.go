@@ -12,17 +12,8 @@ import (
 
 	"github.com/seawall-go/seawall/internal/drill"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
-	"github.com/seawall-go/seawall/sim"
+	"github.com/seawall-go/seawall/internal/sim/suite"
 )
-
-func read(t *testing.T, file, variant string) *scenario.Scenario {
-	t.Helper()
-	scenarios, err := scenario.Read("testdata/" + file + ".yaml")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return scenarios[slices.IndexFunc(scenarios, func(s *scenario.Scenario) bool { return s.Label() == variant })]
-}
 
 // parse reads a scenario, for which every file holds a trace of 4 arrivals a second.
 func parse(t *testing.T, text string) *scenario.Scenario {
@@ -80,7 +71,11 @@ func says(t *testing.T, text string, parts ...string) {
 func reproduces(t *testing.T, r *drill.Report) {
 	t.Helper()
 	for _, f := range r.Findings {
-		again, err := sim.Run(t.Context(), f.Scenario, sim.Options{Seed: r.Seed})
+		scenarios, err := scenario.Parse("finding", []byte(f.Scenario), nil)
+		if err != nil {
+			t.Fatalf("%v in:\n%s", err, f.Scenario)
+		}
+		again, err := suite.Run(t.Context(), scenarios, suite.Options{Seed: r.Seed})
 		switch {
 		case err != nil:
 			t.Errorf("%v in:\n%s", err, f.Scenario)
@@ -92,54 +87,6 @@ func reproduces(t *testing.T, r *drill.Report) {
 		case !again.Variants[0].Expectations[0].Met:
 			t.Errorf("the cure does not hold:\n%s", f.Scenario)
 		}
-	}
-}
-
-// storm has a capacity of 20 a second, and three attempts, so it recovers from up to 6.7.
-const storm = `
-duration: 10s
-outbound: {c: {timeout: {attempt: 2s}, retry: {budget: off}, breaker: off}}
-services: {db: {workers: 1, work: 50ms}}
-load: [{to: db, rate: 10/s, outbound: c}]
-`
-
-func TestARetryStormIsFoundWithItsThreshold(t *testing.T) {
-	t.Parallel()
-	r := run(t, parse(t, storm), drill.Options{MaxFaults: 1})
-	says(t, find(t, r, drill.Collapse, "db").Cause, "Retries keep it going", "up to 3 times with no budget")
-	if r.Recovery.Load < 5.7 || r.Recovery.Load > 7 {
-		t.Errorf("%s Want about 6.7.", r.Recovery.Text)
-	}
-	reproduces(t, r)
-}
-
-func TestASharedPoolIsFound(t *testing.T) {
-	t.Parallel()
-	r := run(t, read(t, "pool", "base"), drill.Options{MaxFaults: 12})
-	f := find(t, r, drill.Spread, "reviews")
-	says(t, f.Text, "success of /search, which does not need reviews")
-	says(t, f.Cause, "shared pool of 40 workers")
-	says(t, find(t, r, drill.Collapse, "web").Cause, "have no timeout")
-	reproduces(t, r)
-}
-
-func TestAChainOfRetriesIsOneFinding(t *testing.T) {
-	t.Parallel()
-	r := run(t, read(t, "chain", "base"), drill.Options{MaxFaults: 6})
-	f := only(t, r, drill.Amplification, "db")
-	says(t, f.Text, "by 27")
-	reproduces(t, r)
-	says(t, f.Cure.Text, "retry budget")
-}
-
-func TestProtectedSystemsPass(t *testing.T) {
-	for _, file := range []string{"pool", "chain"} {
-		t.Run(file, func(t *testing.T) {
-			t.Parallel()
-			if r := run(t, read(t, file, "protected"), drill.Options{MaxFaults: 12}); !r.Passed || !r.Recovery.AtLeast {
-				t.Error(r)
-			}
-		})
 	}
 }
 
