@@ -33,7 +33,7 @@ func withProgress[R any](work func(show func(done float64, caption string)) (R, 
 		}
 	})
 	if errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
+		err = errInterrupted
 	}
 	return report, err
 }

@@ -43,7 +43,7 @@ func (c *simCommand) Run(ctx context.Context) error {
 	if err := checkPage(c.HTML); err != nil {
 		return err
 	}
-	scenarios, err := readScenarios(c.Scenario)
+	scenarios, err := untilInterrupted(ctx, func() ([]*scenario.Scenario, error) { return readScenarios(c.Scenario) })
 	if err != nil {
 		return err
 	}
@@ -88,6 +88,6 @@ func readScenarios(name string) ([]*scenario.Scenario, error) {
 func runScenarios(ctx context.Context, scenarios []*scenario.Scenario, options suite.Options, caption func(done float64) string) (*result.Report, error) {
 	return withProgress(func(show func(float64, string)) (*result.Report, error) {
 		options.Progress = func(done float64) { show(done, caption(done)) }
-		return suite.Run(ctx, scenarios, options)
+		return untilInterrupted(ctx, func() (*result.Report, error) { return suite.Run(ctx, scenarios, options) })
 	})
 }
