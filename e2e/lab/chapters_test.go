@@ -24,7 +24,7 @@ var moves = map[string]struct {
 	"timeouts":      {"", "timeout", kb.Home, 0, down},
 	"deadlines":     {"", "deadlines", " ", 0, up},
 	"jitter":        {"", "jitter", kb.Home, 0, up},
-	"retry-storm":   {"", "gate", " ", 0, down},
+	"retry-storm":   {"gate=off&breaker=off", "budget", " ", 0, down},
 	"amplification": {"", "budget", " ", 1, up},
 	"breaker":       {"", "consecutive", kb.End, 0, up},
 	"shedding":      {"", "priorities", " ", 0, down},
@@ -38,6 +38,7 @@ var moves = map[string]struct {
 }
 
 func TestInEveryChapterAControlMovesTheResultTheRightWay(t *testing.T) {
+	const drawn = `[...document.querySelectorAll(".chart")].map(chart => chart.innerHTML).join()`
 	p := open(t, site)
 	chapters := value[[]string](p, `[...document.querySelectorAll("nav li a")].map(a => a.href.split("/").pop())`)
 	if !slices.Equal(slices.Sorted(slices.Values(chapters)), slices.Sorted(maps.Keys(moves))) {
@@ -47,7 +48,7 @@ func TestInEveryChapterAControlMovesTheResultTheRightWay(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p, m := tab{t, p.ctx}, moves[name]
 			p.visit(site + "chapters/" + name + "?" + m.query)
-			problem, cure, charts := p.figure("problem", m.figure), p.figure("cure", m.figure), value[string](p, `document.querySelector(".chart").innerHTML + document.querySelector(".chart + .chart").innerHTML`)
+			problem, cure, charts := p.figure("problem", m.figure), p.figure("cure", m.figure), value[string](p, drawn)
 			if (problem-cure)*m.worse <= 0 {
 				t.Errorf("the cure's %v is no better than the problem's %v", cure, problem)
 			}
@@ -55,7 +56,7 @@ func TestInEveryChapterAControlMovesTheResultTheRightWay(t *testing.T) {
 			if moved := p.figure("cure", m.figure); (moved-cure)*m.worse <= 0 || p.figure("problem", m.figure) != problem {
 				t.Errorf("%s took the cure from %v to %v, and the problem from %v to %v", m.control, cure, moved, problem, p.figure("problem", m.figure))
 			}
-			if charts == value[string](p, `document.querySelector(".chart").innerHTML + document.querySelector(".chart + .chart").innerHTML`) {
+			if charts == value[string](p, drawn) {
 				t.Error("the charts did not change")
 			}
 		})

@@ -78,6 +78,13 @@ func TestAFileFromWindowsIsRunAndDrilled(t *testing.T) {
 	p.wantText(".notes", "not met")
 }
 
+func TestStopEndsARun(t *testing.T) {
+	p := open(t, site+"editor?example=big")
+	p.do(chromedp.Click(chromedp.CSS("[value='/drill']")))
+	p.press("#stop", kb.Enter)
+	p.wantText("#results", "the result shows here")
+}
+
 func TestTheStarterAndAChaptersCureRunAsTheyAre(t *testing.T) {
 	p := open(t, site+"editor")
 	p.press("[value='/run']", kb.Enter)

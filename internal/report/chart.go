@@ -20,7 +20,7 @@ const mostLines = 6
 
 // A Chart says what to draw of each run.
 type Chart struct {
-	// Show is requests, success, latency, received, busy, queued or breakers.
+	// Show is requests, success, latency, received, busy, queued, duplicated or breakers.
 	Show string `file:",short"`
 	// Of names clients, services or breakers. Empty means all, or the highest if there are too many.
 	Of []string
@@ -55,13 +55,14 @@ type kind struct {
 }
 
 var kinds = map[string]kind{
-	"requests": {"What became of the requests", "requests a second, by time of arrival", outcomes},
-	"success":  {"Success of each client", "% of its requests", lines(clientSuccess)},
-	"latency":  {"Latency of the successes", "milliseconds", lines(latency)},
-	"received": {"Calls that reach each service", "calls a second", lines(services(func(s result.ServiceSecond) int { return s.Received }))},
-	"busy":     {"Workers in use", "workers", lines(services(func(s result.ServiceSecond) int { return s.Busy }))},
-	"queued":   {"Queues", "requests waiting", lines(services(func(s result.ServiceSecond) int { return s.Queued }))},
-	"breakers": {"Breakers", "state, by caller and policy", breakerStates},
+	"requests":   {"What became of the requests", "requests a second, by time of arrival", outcomes},
+	"success":    {"Success of each client", "% of its requests", lines(clientSuccess)},
+	"latency":    {"Latency of the successes", "milliseconds", lines(latency)},
+	"received":   {"Calls that reach each service", "calls a second", lines(services(func(s result.ServiceSecond) int { return s.Received }))},
+	"busy":       {"Workers in use", "workers", lines(services(func(s result.ServiceSecond) int { return s.Busy }))},
+	"queued":     {"Queues", "requests waiting", lines(services(func(s result.ServiceSecond) int { return s.Queued }))},
+	"duplicated": {"Writes that were done again", "writes a second", lines(services(func(s result.ServiceSecond) int { return s.Duplicated }))},
+	"breakers":   {"Breakers", "state, by caller and policy", breakerStates},
 }
 
 // Draw draws the chart for each column.

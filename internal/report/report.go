@@ -43,11 +43,12 @@ func New(scenarios []*scenario.Scenario, r *result.Report) (*Report, error) {
 	runs := r.Runs()
 	report := &Report{Report: r, Summary: table.Summary(runs)}
 	columns, clients := make([]Column, len(runs)), map[string]result.Client{}
-	var queued, opened bool
+	var queued, duplicated, opened bool
 	for i := range runs {
 		columns[i] = Column{runs[i].Name, scenarios[i], &runs[i]}
 		maps.Copy(clients, runs[i].Clients)
 		for _, s := range runs[i].Services {
+			duplicated = duplicated || s.Duplicated > 0
 			queued = queued || slices.ContainsFunc(s.Timeline, func(s result.ServiceSecond) bool { return s.Queued > 0 })
 		}
 		for _, b := range runs[i].Breakers {
@@ -57,8 +58,8 @@ func New(scenarios []*scenario.Scenario, r *result.Report) (*Report, error) {
 	if len(clients) > 1 {
 		report.Clients = slices.Sorted(maps.Keys(clients))
 	}
-	dull := map[string]bool{"success": report.Clients == nil, "queued": !queued, "breakers": !opened}
-	for _, show := range []string{"requests", "success", "latency", "received", "busy", "queued", "breakers"} {
+	dull := map[string]bool{"success": report.Clients == nil, "queued": !queued, "duplicated": !duplicated, "breakers": !opened}
+	for _, show := range []string{"requests", "success", "latency", "received", "busy", "queued", "duplicated", "breakers"} {
 		if dull[show] {
 			continue
 		}

@@ -125,3 +125,21 @@ func TestOddRunsAreDrawnWithinBounds(t *testing.T) {
 		}
 	}
 }
+
+func TestDoubleWritesAreChartedWhenTheyHappened(t *testing.T) {
+	r, _ := draw(t, `
+duration: 10s
+outbound: {a: {timeout: {attempt: 100ms}}}
+services: {a: {}}
+load: [{to: a, route: POST /, rate: 20/s, outbound: a}]
+faults: [{at: 4s, for: 2s, service: a, lost_replies: 30%}]`)
+	total := 0
+	for second, s := range r.Services["a"].Timeline {
+		if total += s.Duplicated; s.Duplicated > 0 && (second < 4 || second > 5) {
+			t.Errorf("second %d has %d", second, s.Duplicated)
+		}
+	}
+	if _, _, top := extent(t, r.Rows[len(r.Rows)-1].Panels[0], "line line-1"); total != r.Services["a"].Duplicated || top < 0.5 {
+		t.Errorf("the timeline has %d of %d, drawn %.2f high", total, r.Services["a"].Duplicated, top)
+	}
+}

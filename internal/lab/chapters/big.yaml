@@ -5,7 +5,7 @@ text:
     client. Press Play, or drag the cursor, and watch the trouble move through the system.
   - The patterns cover for each other, so the loss of one shows in one place, and for a few seconds.
     Switch them off one by one, or add a fault of your own.
-try: Turn bulkheads off, and watch product requests at 10s. They never touch inventory.
+try: Turn bulkheads off, and watch the latency at 10s, when only inventory is slow.
 note: Fallbacks and health checks are set in code, so those two switches change the scenario and not this file.
 diagram: true
 start:

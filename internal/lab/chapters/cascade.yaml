@@ -5,7 +5,7 @@ text:
     requests keep their workers. Soon all 200 are taken, and search, which is healthy, has none.
   - A timeout gives each worker back, a bulkhead caps how many one dependency can hold, and a breaker
     stops calling it for a while. Reviews still fails, but it fails alone.
-try: Turn the breaker off, and raise both the timeout and the bulkhead. Search needs one of the three.
+try: Raise the timeout to 30s, and then the bulkhead to 200. A breaker alone is no help, since it learns nothing until calls end.
 problem: {label: No protection}
 cure: {label: Your guards, variant: guarded}
 controls:

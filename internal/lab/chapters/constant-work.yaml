@@ -7,6 +7,7 @@ text:
     answer. An incident then adds no load, so there is nothing new to go wrong.
 try: Make only the lookups reactive again. Every call waits for one, so that alone is enough.
 note: Constant work is set in code, with package constantwork, so these switches change the scenario and not this file.
+start: {set: {duration: 42s}} # The collapse grows dearer to simulate with each second.
 problem: {label: React to each failure}
 cure: {label: Your replicas}
 controls:

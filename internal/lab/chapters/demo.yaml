@@ -17,8 +17,8 @@ controls:
 troubles:
   - name: length
     label: db is ten times slower for
-    steps: [250ms, 500ms, 1s, 2s, 4s, 6s]
-    value: 6s
+    steps: [250ms, 500ms, 1s, 2s, 4s, 8s]
+    value: 8s
     set: {faults: [{at: 4s, for: $length, service: db, slow: 10}]}
 figures:
   - {label: succeed, show: success}

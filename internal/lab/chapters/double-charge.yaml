@@ -29,5 +29,5 @@ figures:
   - {label: of orders succeed, show: success}
   - {label: calls for each order, show: amplification, of: payments}
 charts:
+  - {title: Double charges, show: duplicated}
   - {title: Orders, show: requests}
-  - {title: Calls that reach payments, show: received}

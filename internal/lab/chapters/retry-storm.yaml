@@ -5,7 +5,7 @@ text:
     and each is tried three more times. Now it gets 960 a second. It heals, and never catches up.
   - A budget lets only successes pay for retries, so the load stays near what users ask for. A breaker lets
     the queue drain, and a gate refuses what the service could not finish in time.
-try: Turn off the gate, then the breaker, then the budget, and see which loss it cannot bear.
+try: Turn off the gate, then the breaker, then the budget, and see how much each had done.
 problem: {label: Three instant retries}
 cure: {label: Your guard and gate, variant: guard}
 controls:

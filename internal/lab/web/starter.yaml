@@ -13,11 +13,11 @@ services:
     work: {median: 5ms, p99: 40ms}
     calls: [{to: db, outbound: db}]
   db:
-    workers: 3
-    work: {mean: 20ms}
+    workers: 2
+    work: {mean: 30ms}
 
 load:
-  - {to: web, rate: 100/s, patience: 5s}
+  - {to: web, rate: 40/s, patience: 5s}
 
 faults:
   - {at: 15s, for: 10s, service: db, slow: 5}

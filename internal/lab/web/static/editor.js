@@ -34,10 +34,22 @@ function changed() {
   history.replaceState(null, "", "/editor");
 }
 
+let clock;
+
+// wait counts the seconds of a run. With no message, it says that none is going on.
+function wait(message) {
+  const status = document.getElementById("status");
+  let seconds = 0;
+  clearInterval(clock);
+  status.textContent = "";
+  stop.disabled = !message;
+  if (message) clock = setInterval(() => (status.textContent = `${message} (${++seconds}s so far)`), 1000);
+}
+
 async function run(path, text) {
-  stop.disabled = false;
+  wait(path === "/drill" ? "Trying each fault on each service. A large system takes minutes." : "Simulating.");
   if (await post(`${path}?seed=${seed.value}`, text)) {
-    stop.disabled = true;
+    wait();
     number(document.querySelectorAll("[data-line]"));
   }
 }
@@ -48,7 +60,7 @@ form.addEventListener("submit", (event) => {
 });
 stop.addEventListener("click", () => {
   cancel();
-  stop.disabled = true;
+  wait();
 });
 source.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.querySelector(".primary").click();
