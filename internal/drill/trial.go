@@ -72,13 +72,16 @@ func (d *drill) try(ctx context.Context, sys *system, f Fault, seed uint64, watc
 		stopped = t.end == t.healed+watch || t.end >= t.healed+glance && enough(t)
 		return !stopped
 	})
+	if err != nil {
+		return nil, fmt.Errorf("with %v: %w", f, err)
+	}
 	if stopped { // A run that ends here is the same up to here.
 		short := s
 		short.Duration, t.scenario = min(look-lookEvery+time.Second, s.Duration), &short
 	} else {
 		t.end = t.healed + watch
 	}
-	return t, err
+	return t, nil
 }
 
 // grace returns the seconds that the system may take to recover. A breaker that
