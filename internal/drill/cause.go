@@ -27,7 +27,7 @@ func (h *harm) collapseCause() string {
 	multiplied := now.received > 1.3*usual.received
 	switch {
 	case multiplied && seen.Background > seen.Received/2:
-		return "Background work that reacts to each failure keeps it going: " + load + " With reactive: false it would stay the same in an incident."
+		return "Background work that reacts to each failure keeps it going: " + load
 	case multiplied && slices.ContainsFunc(sys.toward(name), func(l link) bool { return sys.repeats(l.Call) }):
 		return fmt.Sprintf("Retries keep it going: %s Requests time out in its queue, it serves them all the same, and their callers ask again. %s", load, sys.retries(name))
 	case len(h.endless()) > 0:

@@ -26,7 +26,7 @@ func (d *drill) cure(ctx context.Context, h *harm, l lead) (cure *Cure, failed [
 		for _, remedy := range remedies {
 			remedy(p)
 		}
-		settings, err := document.Marshal(p.changes)
+		settings, err := p.settings()
 		if err != nil {
 			return nil, nil, err
 		}

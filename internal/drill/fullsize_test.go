@@ -55,6 +55,21 @@ func TestARetryStormIsFoundWithItsThreshold(t *testing.T) {
 	reproduces(t, r)
 }
 
+func TestReactiveChecksAreFoundAndMadeConstant(t *testing.T) {
+	t.Parallel()
+	r := run(t, parse(t, `
+duration: 10s
+outbound: {c: {timeout: {attempt: 1s}, retry: off, breaker: off}}
+services:
+  web: {calls: [{to: db, outbound: c}], health: {service: db, period: 5s, reactive: true}}
+  db: {replicas: 4, workers: 1, work: 100ms}
+load: [{to: web, rate: 12/s}]`), drill.Options{MaxFaults: 2})
+	f := only(t, r, drill.Collapse, "db")
+	says(t, f.Cause, "Background work")
+	reproduces(t, r)
+	says(t, f.Cure.Settings, "reactive: false")
+}
+
 func TestASharedPoolIsFound(t *testing.T) {
 	t.Parallel()
 	r := run(t, read(t, "pool", "base"), drill.Options{})

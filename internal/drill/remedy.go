@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/document"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/outbound"
 )
@@ -21,11 +22,11 @@ func (h *harm) prescriptions() [][]remedy {
 	case h.kind == Amplification:
 		return [][]remedy{{budget}, {gates}, {gates, budget, breakers}}
 	case h.kind == Spread:
-		return [][]remedy{{bulkheads}, {timeouts}, {timeouts, bulkheads}, {gate, budget}, everything}
+		return [][]remedy{{bulkheads}, {timeouts}, {timeouts, bulkheads}, {constantWork}, {gate, budget}, everything}
 	case len(h.endless()) > 0:
 		return [][]remedy{{timeouts}, {gate}, everything}
 	}
-	return [][]remedy{{gate}, {budget}, {timeouts}, {gate, budget}, {gates, budget, timeouts}, everything}
+	return [][]remedy{{constantWork}, {gate}, {budget}, {timeouts}, {gate, budget}, {gates, budget, timeouts}, everything}
 }
 
 // A patch is a change to a system, in the making.
@@ -35,11 +36,21 @@ type patch struct {
 	choked  string // where the backlog is
 	// changes has only the fields that differ. None is zero, which a file would leave out.
 	changes scenario.Scenario
-	names   []string
+	// steadied stands in place of changes, which cannot say false.
+	steadied map[string]steadyUpkeep
+	names    []string
 }
 
 func newPatch(h *harm) *patch {
 	return &patch{sys: h.trial.sys, service: h.service, choked: h.trial.choked(h.span)}
+}
+
+// settings returns the patch as YAML.
+func (p *patch) settings() ([]byte, error) {
+	if p.steadied != nil {
+		return document.Marshal(struct{ Services map[string]steadyUpkeep }{p.steadied})
+	}
+	return document.Marshal(p.changes)
 }
 
 // name records what was done, if it was done to anything.
@@ -165,6 +176,30 @@ func bulkheads(p *patch) {
 		p.ownGuard(l, func(c *outbound.Config) { c.Bulkhead.Off, c.Bulkhead.Limit = false, limit })
 	}
 	p.name("a bulkhead of %s", distinct(calls))
+}
+
+type (
+	steadyUpkeep struct{ Health, Config, DNS *reaction }
+	reaction     struct{ Reactive *bool }
+)
+
+// constantWork stops background work from reacting to failures. It goes with no other remedy.
+func constantWork(p *patch) {
+	steady := func(u *scenario.Upkeep) *reaction {
+		if u == nil || !u.Reactive {
+			return nil
+		}
+		return &reaction{new(false)}
+	}
+	var services []string
+	for _, name := range p.sys.ServiceNames() {
+		s := p.sys.Services[name]
+		if change := (steadyUpkeep{steady(s.Health), steady(s.Config), steady(s.DNS)}); change != (steadyUpkeep{}) {
+			services = append(services, name)
+			edit(&p.steadied, name, func(u *steadyUpkeep) { *u = change })
+		}
+	}
+	p.name("constant background work in %s", services)
 }
 
 // latency returns a bound on the p99 of a service: that of the slowest client that calls it.
