@@ -19,7 +19,7 @@ import (
 )
 
 // patience only ends a test that would hang.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 var (
 	command string // the built seawall

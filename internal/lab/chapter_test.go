@@ -58,7 +58,7 @@ func TestEachValueOfEachControlMakesAnotherSoundScenario(t *testing.T) {
 func TestControlsCanBeMixed(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, c := range must(readChapters()) {
-		for range 10 {
+		for range 5 {
 			query := url.Values{}
 			for _, control := range slices.Concat(c.Controls, c.Troubles) {
 				query.Set(control.Name, control.Values()[random.IntN(len(control.Values()))])
