@@ -97,7 +97,11 @@ func (f *finder) troubled(now env.Instant) bool {
 	}
 	f.advance(now)
 	silence := f.spent / float64(f.active)
-	return f.latency > max(2*f.unloaded, leastLatency) && f.cost > crowded*f.unloaded ||
+	cost := f.cost
+	if f.samples-f.lastAnswer > few { // Only failures end, and each adds to the cost of the next answer.
+		cost = f.spent
+	}
+	return f.latency > max(2*f.unloaded, leastLatency) && cost > crowded*f.unloaded ||
 		silence > max(4*f.latency, 4*f.unloaded, 2*leastLatency)
 }
 

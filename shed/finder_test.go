@@ -103,3 +103,17 @@ func TestAMillionClientsLeaveLittleStateAndTheGreatestStaysHeavy(t *testing.T) {
 		t.Errorf("%d clients are kept; heavy: %v, %v", len(s.served), s.heavy(0), s.heavy(1_000_000))
 	}
 }
+
+func TestABacklogOfFailingWorkIsLimitedAndServiceReturns(t *testing.T) {
+	r := newRig(t)
+	r.send(80, 10*time.Second, work, seawall.Success)
+	r.send(200, time.Minute, work, seawall.Failure)
+	if s := r.Stats(); s.InFlight > 100 {
+		t.Errorf("after a minute of errors at twice the capacity: %+v", s)
+	}
+	r.send(80, 30*time.Second, work, seawall.Success)
+	r.refused = 0
+	if r.send(80, 10*time.Second, work, seawall.Success); r.refused > 0 {
+		t.Errorf("%d were refused long after it healed: %+v", r.refused, r.Stats())
+	}
+}

@@ -11,9 +11,10 @@ import (
 // A meter measures a service from the outside. Its times are in nanoseconds.
 type meter struct {
 	census
-	begun   int64 // requests
-	samples int64 // successes and failures
-	answers int64 // successes
+	begun      int64 // requests
+	samples    int64 // successes and failures
+	answers    int64 // successes
+	lastAnswer int64 // the number of the latest sample that was a success
 
 	// spent is the time that active requests have spent since the last answer,
 	// summed up to the instant read.
@@ -90,7 +91,7 @@ func (m *meter) sample(t ticket, took float64, outcome seawall.Outcome) {
 	recent := int64(max(few, m.active/16)) // With many in flight, more samples are as fresh.
 	blend(&m.latency, took, min(m.samples, recent))
 	if outcome == seawall.Success {
-		m.answers++
+		m.answers, m.lastAnswer = m.answers+1, m.samples
 		blend(&m.cost, m.spent, min(m.answers, recent))
 		m.spent = 0
 	}
