@@ -28,7 +28,7 @@ func Of(ctx context.Context, e *env.Env) Call {
 	c := Call{Priority: seawall.PriorityOf(ctx), Attempt: Attempt(ctx)}
 	c.HasPriority = c.Priority != seawall.Normal
 	if deadline := e.Deadline(ctx); deadline != env.Never {
-		c.Left, c.HasLeft = max(deadline.Sub(e.Recent()), 0), true
+		c.Left, c.HasLeft = max(deadline.Sub(e.Now()), 0), true
 	}
 	return c
 }
