@@ -174,6 +174,26 @@ load:
 	says(t, r.String(), "Only the harshest 1 of")
 }
 
+func TestALightLoadIsNotSaidToNeverRecover(t *testing.T) {
+	r := run(t, parse(t, "{duration: 10s, services: {db: {}}, load: [{to: db, rate: 15/m, even: true}]}"), drill.Options{MaxFaults: 1})
+	says(t, r.Recovery.Text, "too light")
+}
+
+func TestALostReplyDoesNotEndAUsersNormalLoad(t *testing.T) {
+	r := run(t, parse(t, "{duration: 10s, network: {loss: 1%}, services: {db: {}}, load: [{to: db, users: 5, think: 100ms}]}"), drill.Options{MaxFaults: 1})
+	if r.Load < 15 { // A request takes 100ms, and one in 50 takes 5s more.
+		t.Errorf("the load is %v, want about 25", r.Load)
+	}
+}
+
+func TestALoadThatFailsBesideAHealthyOneIsNoted(t *testing.T) {
+	r := run(t, parse(t, `
+duration: 10s
+services: {db: {}, small: {work: 10ms, workers: 1, queue: 0}}
+load: [{to: db, rate: 60/s}, {to: small, burst: 2, every: 1s}]`), drill.Options{MaxFaults: 1})
+	says(t, r.String(), "only 50% of the load small")
+}
+
 const insistent = `
 duration: 10s
 outbound: {c: {timeout: {attempt: 200ms}, retry: {attempts: 4, budget: off}, breaker: off}}

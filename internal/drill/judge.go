@@ -13,6 +13,8 @@ import (
 const (
 	// fewest is how many requests a share is judged by.
 	fewest = 10
+	// fewestAMinute is the load below which a collapse may not be seen.
+	fewestAMinute = 4 * fewest
 	// These are shares of a client's usual success. It is well above the first, and
 	// below the others it is still collapsed, or a fault has spread to it.
 	well, collapsed, spreadTo = 0.9, 0.75, 0.5

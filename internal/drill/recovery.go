@@ -39,6 +39,9 @@ func (d *drill) recovery(ctx context.Context, sys *system, leads []lead) (*Recov
 	if err != nil {
 		return nil, err
 	}
+	if at.calm.Offered < fewestAMinute {
+		return &Recovery{Text: "The load is too light to find the highest from which the system recovers."}, nil
+	}
 	r, factor := &Recovery{AtLeast: true}, top
 	for i, knock := range knocks {
 		if step(); at == nil || i >= hangs && factor < 1 {
@@ -60,28 +63,31 @@ func (d *drill) recovery(ctx context.Context, sys *system, leads []lead) (*Recov
 
 // highest returns the system under the highest multiple of its load, below high,
 // from which it comes back. It is nil if there is none.
-func (d *drill) highest(ctx context.Context, sys *system, knock Fault, high float64) (best *system, low float64, err error) {
+func (d *drill) highest(ctx context.Context, sys *system, knock Fault, high float64) (best *system, factor float64, err error) {
+	var low float64
 	for range halvings {
 		middle := (low + high) / 2
 		at, err := d.watch(ctx, sys.under(middle))
 		if err != nil {
 			return nil, 0, err
 		}
-		if ok, err := d.comesBack(ctx, at, knock); err != nil {
+		if at.calm.Offered < fewestAMinute { // Only a higher load can be judged.
+			low = middle
+		} else if ok, err := d.comesBack(ctx, at, knock); err != nil {
 			return nil, 0, err
 		} else if ok {
-			best, low = at, middle
+			best, factor, low = at, middle, middle
 		} else {
 			high = middle
 		}
 	}
-	return best, low, nil
+	return best, factor, nil
 }
 
 // comesBack reports whether the system is healthy, and is well again within the
 // long watch. Near the limit a backlog drains slowly, so that must be long.
 func (d *drill) comesBack(ctx context.Context, sys *system, knock Fault) (bool, error) {
-	if sys.calm.Offered < 4*fewest || sys.ailment() != nil { // With so few, a collapse would not be seen.
+	if sys.ailment() != nil {
 		return false, nil
 	}
 	t, err := d.try(ctx, sys, knock, d.Seed, longWatch, func(t *trial) bool { return t.settled() || t.hopeless() })

@@ -100,11 +100,11 @@ type Margin struct {
 // Recovery is the highest load from which the system comes back by itself.
 type Recovery struct {
 	// Load is in requests a second, with every load scaled alike. It is zero if the
-	// system came back from none.
+	// system came back from none, or if its load is too light to judge.
 	Load float64 `json:"load"`
 	// AtLeast means that no higher load was tried.
 	AtLeast bool `json:"at_least"`
-	// Fault is the one that sets the limit. It is nil with AtLeast.
+	// Fault is the one that sets the limit. It is nil if none does.
 	Fault *Fault `json:"fault"`
 	Text  string `json:"text"`
 }

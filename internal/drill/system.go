@@ -48,9 +48,6 @@ func (d *drill) normalSystem(ctx context.Context, written *scenario.Scenario) (*
 	if err != nil {
 		return nil, nil, err
 	}
-	if sys.calm.Offered < fewest {
-		return nil, nil, fmt.Errorf("the normal load is %d requests a minute, which is too few to judge by; give at least %d", sys.calm.Offered, fewest)
-	}
 	var endless []string
 	patience := max(leastPatience, roundUp(4*milliseconds(sys.calm.Latency.P99)))
 	for i := range s.Load {
@@ -60,10 +57,20 @@ func (d *drill) normalSystem(ctx context.Context, written *scenario.Scenario) (*
 	}
 	if len(endless) > 0 {
 		notes = append(notes, fmt.Sprintf("Nothing limits how long the users of %s wait, so they were given a patience of %v.", list(endless), patience))
+		if sys.calm.Unfinished > 0 { // A user who waited for a lost reply asked for nothing more.
+			if sys, err = d.watch(ctx, &s); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	if sys.calm.Offered < fewest {
+		return nil, nil, fmt.Errorf("the normal load is %d requests a minute, which is too few to judge by; give at least %d", sys.calm.Offered, fewest)
 	}
 	for _, name := range sys.clients() {
-		if n := sys.calm.Clients[name].Offered; n < 4*fewest {
-			notes = append(notes, fmt.Sprintf("The load %s has only %d requests a minute, so harm to it alone may be missed.", name, n))
+		if c := sys.calm.Clients[name].Counts; c.Offered < fewestAMinute {
+			notes = append(notes, fmt.Sprintf("The load %s has only %d requests a minute, so harm to it alone may be missed.", name, c.Offered))
+		} else if inFull(c) < collapsed {
+			notes = append(notes, fmt.Sprintf("Even with no fault, only %s of the load %s gets a full answer, so harm to it may be missed.", percent(inFull(c)), name))
 		}
 	}
 	return sys, notes, nil
