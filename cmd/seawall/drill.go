@@ -61,8 +61,8 @@ func (c *drillCommand) Run(ctx context.Context) error {
 	if c.Write == "" && !c.JSON {
 		fmt.Fprintln(os.Stderr, "Add --write DIR for scenario files that reproduce the findings.")
 	} else if c.Write != "" {
-		for _, f := range report.Findings {
-			if err := c.write(f); err != nil {
+		for i, f := range report.Findings {
+			if err := c.write(i+1, f); err != nil {
 				return err
 			}
 		}
@@ -87,7 +87,7 @@ func (c *drillCommand) read() (*scenario.Scenario, error) {
 
 // write saves a finding's scenario under the first name that holds nothing else,
 // since an earlier one may have been edited.
-func (c *drillCommand) write(f drill.Finding) error {
+func (c *drillCommand) write(number int, f drill.Finding) error {
 	for n := 1; ; n++ {
 		path := filepath.Join(c.Write, fmt.Sprintf("%s-%d.yaml", f.Kind, n))
 		old, err := os.ReadFile(path)
@@ -97,7 +97,7 @@ func (c *drillCommand) write(f drill.Finding) error {
 			continue
 		}
 		if err == nil {
-			fmt.Fprintf(os.Stderr, "Wrote %s: %v\n", path, strings.Join(strings.Fields(f.Text), " "))
+			fmt.Fprintf(os.Stderr, "Wrote %s, for finding %d.\n", path, number)
 		}
 		return err
 	}
