@@ -76,6 +76,16 @@ func (d *drill) normalSystem(ctx context.Context, written *scenario.Scenario) (*
 	return sys, notes, nil
 }
 
+// Requests returns about how many the services get in a minute of the normal load
+// of s. A drill runs that for many minutes, however short s is.
+func Requests(s *scenario.Scenario) float64 {
+	minute := *s
+	minute.Duration = calmRun
+	minute.Load, _ = normalLoad(s)
+	requests, _ := minute.Requests()
+	return requests
+}
+
 // normalLoad returns the loads that run together for the longest time, made steady.
 func normalLoad(s *scenario.Scenario) (normal []scenario.Load, notes []string) {
 	notes = []string{}

@@ -75,9 +75,13 @@ func pasted(r *http.Request) (scenarios []*scenario.Scenario, seed uint64, err e
 	case length > mostTime:
 		err = tooLarge("the runs last %v together, and the lab's limit is %v", length, mostTime)
 	case requests > mostRequests:
-		err = tooLarge("the services would get about %s requests, and the lab's limit is %s", humanize.Comma(int64(requests)), humanize.Comma(mostRequests))
+		err = tooMany(requests)
 	}
 	return scenarios, seed, err
+}
+
+func tooMany(requests float64) error {
+	return tooLarge("the services would get about %s requests, and the lab's limit is %s", humanize.Comma(int64(requests)), humanize.Comma(mostRequests))
 }
 
 func tooLarge(format string, args ...any) error {
@@ -102,6 +106,9 @@ func drillPasted(r *http.Request) (string, any, error) {
 	scenarios, seed, err := pasted(r)
 	if err != nil {
 		return "", nil, err
+	}
+	if requests := drill.Requests(scenarios[0]); requests > mostRequests {
+		return "", nil, tooMany(requests)
 	}
 	found, err := drill.Run(r.Context(), scenarios[0], drill.Options{Seed: seed})
 	if err != nil && r.Context().Err() == nil { // A sound file may hold no system that can be drilled.

@@ -99,6 +99,10 @@ func TestAPastedScenarioIsBounded(t *testing.T) {
 			}
 		}
 	}
+	const brief = "{duration: 10ms, services: {a: {}}, load: [{to: a, rate: 100000/s}]}"
+	if status, page := ask(l, http.MethodPost, "/drill", brief); status/100 != 4 || !strings.Contains(page, "about 6,000,000 requests") {
+		t.Errorf("a drill of a brief, heavy load: %d %s", status, page)
+	}
 	if _, page := ask(l, http.MethodPost, "/run?live=true", small); !strings.Contains(page, "in virtual time") {
 		t.Errorf("asked to run live, it said %s", page)
 	}
