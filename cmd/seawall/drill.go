@@ -31,7 +31,7 @@ func (c *drillCommand) Run(ctx context.Context) error {
 			return fmt.Errorf("--max-faults: %d would try nothing; give 1 or more", options.MaxFaults)
 		}
 	}
-	s, err := c.read()
+	s, err := untilInterrupted(ctx, c.read)
 	if err != nil {
 		return err
 	}
