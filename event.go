@@ -10,9 +10,10 @@ type EventKind string
 
 // The kinds of event. Later releases may add more.
 const (
-	Finished     EventKind = "finished"      // a call or request ended: Outcome, Duration, Err
+	Finished     EventKind = "finished"      // a call or request ended: Outcome, Duration, Err, Stream
 	Refused      EventKind = "refused"       // Err is the *Rejection
 	Delayed      EventKind = "delayed"       // a rate limit held work back for Duration
+	Queued       EventKind = "queued"        // work waited Duration, at least 100µs, for a slot or its refusal
 	TimedOut     EventKind = "timed_out"     // Err is the *TimeoutError
 	Retried      EventKind = "retried"       // Attempt follows Err after Duration
 	Hedged       EventKind = "hedged"        // Attempt starts beside an earlier one
@@ -26,10 +27,13 @@ type Event struct {
 	Kind EventKind
 	// Policy is the name of the guard, gate or fallback.
 	Policy string
+	// Host is set for a guard of one host among many, whose Policy ends with it.
+	Host string
 	// Route is the route of a gate's request, the part of a page, or the target
 	// of a lookup or health check.
 	Route string
-	// Pattern is the package whose state changed, such as "breaker".
+	// Pattern is the package whose state changed, such as "breaker". In the other
+	// events of a guard it is "outbound", and in those of a gate "inbound".
 	Pattern string
 	State   string
 	// Attempt counts from 1.
@@ -37,6 +41,8 @@ type Event struct {
 	Outcome  Outcome
 	Duration time.Duration
 	Err      error
+	// Stream means that the work was a stream, so that Duration is no latency.
+	Stream bool
 	// DryRun means that the policy would have done this, and did not.
 	DryRun bool
 

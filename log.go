@@ -39,6 +39,7 @@ func (e Event) attrs() []slog.Attr {
 	add(e.Outcome != "", slog.String("outcome", string(e.Outcome)))
 	add(e.Duration != 0, slog.Duration("duration", e.Duration))
 	add(e.Err != nil, slog.Any("error", e.Err))
+	add(e.Stream, slog.Bool("stream", true))
 	add(e.DryRun, slog.Bool("dry_run", true))
 	return attrs
 }

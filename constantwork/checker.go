@@ -5,8 +5,10 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/env"
 )
 
 // A Checker checks the health of every target once a period, whether it is up or
@@ -18,6 +20,7 @@ type Checker struct {
 
 	mu               sync.Mutex
 	checks, failures int64
+	checked          env.Instant // when the latest ended
 }
 
 // A roster never changes once it is in force.
@@ -46,6 +49,7 @@ func NewChecker(config CheckerConfig, check func(ctx context.Context, target str
 		return nil, errors.New("seawall: a checker needs a check function, such as HTTPCheck(nil)")
 	}
 	c := &Checker{loop: newLoop(&config), check: check}
+	c.checked = c.loop.env.Now()
 	c.roster.Store(&roster{})
 	if err := c.Update(config); err != nil {
 		return nil, err
@@ -113,7 +117,7 @@ func (c *Checker) Run(ctx context.Context) error {
 func (c *Checker) record(t *target, err error) (state string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.checks++
+	c.checks, c.checked = c.checks+1, c.loop.env.Now()
 	if t.err = err; err == nil {
 		t.passes, t.failures = t.passes+1, 0
 	} else {
@@ -137,6 +141,10 @@ func (c *Checker) record(t *target, err error) (state string) {
 
 // CheckerStats is the state of a checker.
 type CheckerStats struct {
+	Name string
+	// Age is how long ago a check last ended or, before one has, how long ago the
+	// checker was made.
+	Age time.Duration
 	// Checks counts finished checks, and Failures those that did not pass.
 	Checks, Failures int64
 	// Targets is in the order of the config.
@@ -155,8 +163,9 @@ type TargetStats struct {
 func (c *Checker) Stats() CheckerStats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	s := CheckerStats{Checks: c.checks, Failures: c.failures}
-	for _, t := range c.roster.Load().inOrder {
+	r := c.roster.Load()
+	s := CheckerStats{Name: r.Name, Age: c.loop.env.Now().Sub(c.checked), Checks: c.checks, Failures: c.failures}
+	for _, t := range r.inOrder {
 		s.Targets = append(s.Targets, TargetStats{t.name, t.up.Load(), t.err})
 	}
 	return s

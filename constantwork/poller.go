@@ -151,6 +151,7 @@ func (p *Poller) record(r round, f finding, err error) error {
 
 // PollerStats is the state of a poller.
 type PollerStats struct {
+	Name string
 	// Loaded reports whether a state has ever been applied.
 	Loaded bool
 	// Age is how long ago the source last held the state in force or, before
@@ -167,6 +168,6 @@ func (p *Poller) Stats() PollerStats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.stats
-	s.Age = p.loop.env.Now().Sub(p.current)
+	s.Name, s.Age = p.config.Name, p.loop.env.Now().Sub(p.current)
 	return s
 }

@@ -130,6 +130,7 @@ func (r *Resolver) usable(n *name) bool {
 
 // ResolverStats is the state of a resolver.
 type ResolverStats struct {
+	Name string
 	// Lookups counts finished lookups, and Failures those that gave no address.
 	Lookups, Failures int64
 	// Names has the one used latest first.
@@ -151,7 +152,7 @@ type NameStats struct {
 func (r *Resolver) Stats() ResolverStats {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	s := ResolverStats{Lookups: r.lookups, Failures: r.failures}
+	s := ResolverStats{Name: r.config.Name, Lookups: r.lookups, Failures: r.failures}
 	for host, n := range r.names.All() {
 		stats := NameStats{Host: host, Addrs: slices.Clone(n.addrs), Err: n.err}
 		if n.addrs != nil {

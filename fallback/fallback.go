@@ -114,6 +114,7 @@ func (p *Policy) report(ctx context.Context, config *Config, part string, source
 
 // Stats counts what a policy has done since it was made.
 type Stats struct {
+	Name string
 	// Fresh and Degraded count the answers of primary functions and of
 	// alternatives, one for each call or part of a page.
 	Fresh, Degraded int64
@@ -126,5 +127,5 @@ type Stats struct {
 
 // Stats returns the counts now.
 func (p *Policy) Stats() Stats {
-	return Stats{Fresh: p.fresh.Load(), Degraded: p.degraded.Load(), LeftOut: p.leftOut.Load(), Failed: p.failed.Load()}
+	return Stats{Name: p.config.Load().Name, Fresh: p.fresh.Load(), Degraded: p.degraded.Load(), LeftOut: p.leftOut.Load(), Failed: p.failed.Load()}
 }

@@ -64,7 +64,7 @@ func TestSuccessAsksNoAlternative(t *testing.T) {
 	p, events := newPolicy(t)
 	a, err := fallback.Get(t.Context(), p, gives("best"), forbidden(t))
 	wantAnswer(t, a, "best", fallback.FromPrimary, nil)
-	if err != nil || len(*events) != 0 || p.Stats() != (fallback.Stats{Fresh: 1}) {
+	if err != nil || len(*events) != 0 || p.Stats() != (fallback.Stats{Name: "shop", Fresh: 1}) {
 		t.Errorf("error %v, events %v, stats %+v", err, *events, p.Stats())
 	}
 }
@@ -75,7 +75,7 @@ func TestFirstAlternativeToAnswerWins(t *testing.T) {
 		fallback.Try("replica", fails(errors.New("lagging"))), fallback.Try("archive", gives("old")), forbidden(t))
 	wantAnswer(t, a, "old", "archive", errDown)
 	want := seawall.Event{Kind: seawall.Degraded, Policy: "shop", State: "archive", Err: errDown}
-	if err != nil || len(*events) != 1 || (*events)[0] != want || p.Stats() != (fallback.Stats{Degraded: 1}) {
+	if err != nil || len(*events) != 1 || (*events)[0] != want || p.Stats() != (fallback.Stats{Name: "shop", Degraded: 1}) {
 		t.Errorf("error %v, events %v, stats %+v", err, *events, p.Stats())
 	}
 }
@@ -85,7 +85,7 @@ func TestExhaustedChainKeepsEveryError(t *testing.T) {
 	lagging := errors.New("lagging")
 	a, err := fallback.Get(t.Context(), p, fails(errDown), fallback.Try("replica", fails(lagging)))
 	wantAnswer(t, a, "", fallback.FromNowhere, errDown)
-	if !errors.Is(err, errDown) || !errors.Is(err, lagging) || p.Stats() != (fallback.Stats{Failed: 1}) {
+	if !errors.Is(err, errDown) || !errors.Is(err, lagging) || p.Stats() != (fallback.Stats{Name: "shop", Failed: 1}) {
 		t.Errorf("error %v, stats %+v", err, p.Stats())
 	}
 }
@@ -115,7 +115,7 @@ func TestPermanentErrorEndsTheChain(t *testing.T) {
 	if _, err := fallback.Get(t.Context(), p, fails(errDown), fallback.Try("replica", fails(no)), fallback.Default("plain")); !errors.Is(err, no) {
 		t.Errorf("from an alternative: %v", err)
 	}
-	if s := p.Stats(); s != (fallback.Stats{}) {
+	if s := p.Stats(); s != (fallback.Stats{Name: "shop"}) {
 		t.Errorf("stats %+v", s)
 	}
 }
@@ -130,7 +130,7 @@ func TestCancellationIsNotHidden(t *testing.T) {
 			first = leave
 		}
 		_, err := fallback.Get(ctx, p, first, fallback.Try("replica", leave), fallback.Default("plain"))
-		if !errors.Is(err, context.Canceled) || !errors.Is(err, errDown) || p.Stats() != (fallback.Stats{}) {
+		if !errors.Is(err, context.Canceled) || !errors.Is(err, errDown) || p.Stats() != (fallback.Stats{Name: "shop"}) {
 			t.Errorf("error %v, stats %+v", err, p.Stats())
 		}
 	}

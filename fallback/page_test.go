@@ -61,7 +61,7 @@ func TestLateOptionalPartNeverWrites(t *testing.T) {
 		if timeout, ok := errors.AsType[*seawall.TimeoutError](ideas.Cause); !ok || timeout.Kind != fallback.PatienceTimeout {
 			t.Errorf("cause %v", ideas.Cause)
 		}
-		if len(*events) != 1 || (*events)[0].Route != "ideas" || p.Stats() != (fallback.Stats{Degraded: 1}) {
+		if len(*events) != 1 || (*events)[0].Route != "ideas" || p.Stats() != (fallback.Stats{Name: "shop", Degraded: 1}) {
 			t.Errorf("events %v, stats %+v", *events, p.Stats())
 		}
 	})
@@ -99,7 +99,7 @@ func TestFailedOptionalPartIsLeftOut(t *testing.T) {
 		wantElapsed(t, start, 0)
 		wantAnswer(t, ideas, "", fallback.FromNowhere, errDown)
 		wantAnswer(t, ads, "", fallback.FromNowhere, no)
-		if err != nil || p.Stats() != (fallback.Stats{LeftOut: 2}) {
+		if err != nil || p.Stats() != (fallback.Stats{Name: "shop", LeftOut: 2}) {
 			t.Errorf("error %v, stats %+v", err, p.Stats())
 		}
 	})
@@ -117,7 +117,7 @@ func TestFailedEssentialPartCancelsTheRest(t *testing.T) {
 			fallback.Optional("ideas", nil, watched(ended)),
 			fallback.Optional("banner", &banner, gives("sale")))
 		wantElapsed(t, start, 10*ms)
-		if !errors.Is(err, errDown) || err.Error() != "stock: down" || banner.Value != "" || len(*events) != 0 || p.Stats() != (fallback.Stats{Failed: 1}) {
+		if !errors.Is(err, errDown) || err.Error() != "stock: down" || banner.Value != "" || len(*events) != 0 || p.Stats() != (fallback.Stats{Name: "shop", Failed: 1}) {
 			t.Errorf("error %v, banner %+v, events %v, stats %+v", err, banner, *events, p.Stats())
 		}
 		for range 2 {

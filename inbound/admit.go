@@ -7,6 +7,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/observe"
 	"github.com/seawall-go/seawall/ratelimit"
 	"github.com/seawall-go/seawall/shed"
 )
@@ -68,7 +69,12 @@ func (v *visit) takeSlot(r *Request) (err error) {
 	case v.lane.limits.DryRun:
 		v.slot, err = shedder.TryAcquire(v, request)
 	default:
+		e := v.lane.gate.env
+		asked := e.Recent()
 		v.slot, err = shedder.Acquire(v, request)
+		if waited := e.Recent().Sub(asked); waited >= observe.LeastWait {
+			v.emit(seawall.Event{Kind: seawall.Queued, Duration: waited})
+		}
 	}
 	return err
 }

@@ -56,6 +56,8 @@ type settings struct {
 	config Config // resolved; only for Gate.Config and adapters
 	other  lane   // for requests that match no route
 	routes map[string]*lane
+	// retired is what was counted by the limiters and keepers that routes no longer have.
+	retired Stats
 }
 
 // A lane is a route with the gate's settings filled in.
@@ -87,7 +89,7 @@ func New(config Config) (*Gate, error) {
 	g.shedder, errs[1] = shed.New(c.Shed)
 	g.streams, errs[2] = bulkhead.New(streams)
 	g.keeper, errs[3] = g.keeperOf(idempotency.Config{}, nil)
-	if err := errors.Join(errors.Join(errs[:]...), g.publish(c, nil)); err != nil {
+	if err := errors.Join(errors.Join(errs[:]...), g.publish(c, &settings{})); err != nil {
 		return nil, err
 	}
 	g.shedder.Observe(g.emit)
@@ -108,11 +110,12 @@ func (g *Gate) Update(config Config) error {
 		g.limiter.Update(c.RateLimit),
 		g.shedder.Update(c.Shed),
 		g.streams.Update(bulkhead.Config{Limit: c.MaxStreams}),
-		g.publish(c, g.settings.Load().routes),
+		g.publish(c, g.settings.Load()),
 	)
 }
 
-func (g *Gate) publish(c Config, before map[string]*lane) error {
+func (g *Gate) publish(c Config, old *settings) error {
+	before := old.routes
 	s := &settings{config: c, routes: make(map[string]*lane, len(c.Routes))}
 	s.other = lane{
 		gate: g, timeout: c.Timeout, limiter: g.limiter,
@@ -136,6 +139,7 @@ func (g *Gate) publish(c Config, before map[string]*lane) error {
 		return err
 	}
 	g.house(s)
+	s.retire(old)
 	g.settings.Store(s)
 	return nil
 }
@@ -175,6 +179,7 @@ func (g *Gate) Observe(o seawall.Observer) { g.observers.Add(o) }
 func (g *Gate) emit(ctx context.Context, e seawall.Event) {
 	limits := &g.settings.Load().other.limits
 	e.Policy, e.DryRun = limits.Policy, limits.DryRun && e.Kind != seawall.Finished
+	e.Pattern = cmp.Or(e.Pattern, "inbound")
 	g.tally.Count(&e)
 	g.observers.Emit(ctx, e)
 }

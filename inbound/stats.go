@@ -39,19 +39,42 @@ func (g *Gate) Stats() Stats {
 	}
 	s.Idempotency = g.keeper.Stats()
 	s.Idempotency.Memory = g.memory.Size()
+	addKeys(&s.Idempotency, settings.retired.Idempotency)
+	addLimits(&s.RateLimit, settings.retired.RateLimit)
 	for _, l := range settings.routes {
 		if l.ownsKeeper() {
 			addKeys(&s.Idempotency, l.keeper.Stats())
 		}
 		if l.ownsLimiter() {
-			own := l.limiter.Stats()
-			s.RateLimit.Keys += own.Keys
-			s.RateLimit.Waiting += own.Waiting
-			s.RateLimit.Evicted += own.Evicted
-			s.RateLimit.Unshared += own.Unshared
+			addLimits(&s.RateLimit, l.limiter.Stats())
 		}
 	}
 	return s
+}
+
+// retire keeps the counts of what old has and s has not, so that no count falls in an update.
+func (s *settings) retire(old *settings) {
+	s.retired = old.retired
+	for match, was := range old.routes {
+		now := s.laneOf(match)
+		if was.ownsKeeper() && was.keeper != now.keeper {
+			last := was.keeper.Stats()
+			last.Unrecorded = 0
+			addKeys(&s.retired.Idempotency, last)
+		}
+		if was.ownsLimiter() && was.limiter != now.limiter {
+			last := was.limiter.Stats()
+			last.Keys, last.Waiting = 0, 0
+			addLimits(&s.retired.RateLimit, last)
+		}
+	}
+}
+
+func addLimits(sum *ratelimit.Stats, s ratelimit.Stats) {
+	sum.Keys += s.Keys
+	sum.Waiting += s.Waiting
+	sum.Evicted += s.Evicted
+	sum.Unshared += s.Unshared
 }
 
 func addKeys(sum *idempotency.Stats, s idempotency.Stats) {

@@ -145,7 +145,7 @@ func (v *visit) leave() {
 	v.slot.Done(v.outcome)
 	g.tally.Finished(v.outcome)
 	if g.observers.Any() {
-		v.emit(seawall.Event{Kind: seawall.Finished, Outcome: v.outcome, Duration: g.env.Now().Sub(v.arrived), Err: v.err})
+		v.emit(seawall.Event{Kind: seawall.Finished, Outcome: v.outcome, Duration: g.env.Now().Sub(v.arrived), Err: v.err, Stream: v.stream})
 	}
 }
 

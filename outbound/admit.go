@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/observe"
 	"github.com/seawall-go/seawall/internal/verdict"
 	"github.com/seawall-go/seawall/ratelimit"
 )
@@ -65,7 +66,7 @@ func (a *attempt) takePermits(ctx context.Context) (err error) {
 	if err = a.takeTokens(ctx); err != nil {
 		return err
 	}
-	if a.slot, err = a.takeSlot(ctx); err != nil {
+	if err = a.takeSlot(ctx); err != nil {
 		return err
 	}
 	// The breaker's permit last, so that a probe never queues, and a refusal above
@@ -86,15 +87,21 @@ func (a *attempt) takeTokens(ctx context.Context) error {
 	return err
 }
 
-func (a *attempt) takeSlot(ctx context.Context) (bulkhead.Permit, error) {
-	r := bulkhead.Request{Partition: a.request.Partition, Weight: a.request.Weight}
+func (a *attempt) takeSlot(ctx context.Context) (err error) {
+	g, r := a.guard, bulkhead.Request{Partition: a.request.Partition, Weight: a.request.Weight}
 	switch {
 	case a.stream:
-		return a.guard.streams.TryAcquire(bulkhead.Request{})
-	case a.settings.DryRun:
-		return a.guard.bulkhead.TryAcquire(r)
+		a.slot, err = g.streams.TryAcquire(bulkhead.Request{})
+	case a.settings.DryRun || a.settings.Bulkhead.MaxWait == 0:
+		a.slot, err = g.bulkhead.TryAcquire(r)
+	default:
+		asked := g.env.Recent()
+		a.slot, err = g.bulkhead.Acquire(ctx, r)
+		if waited := g.env.Recent().Sub(asked); waited >= observe.LeastWait {
+			g.emit(ctx, seawall.Event{Kind: seawall.Queued, Duration: waited})
+		}
 	}
-	return a.guard.bulkhead.Acquire(ctx, r)
+	return err
 }
 
 // refused names and reports a pattern's refusal. It returns the error to act on,

@@ -171,7 +171,7 @@ func (a *attempt) done(err error) {
 	}
 	defer func() {
 		a.release()
-		a.finished(a.Parent(), a.outcome, err)
+		a.finished(a.Parent(), a.outcome, err, a.stream)
 	}()
 	if a.outcome != seawall.Success {
 		// The result itself was a failure, however its reading went.

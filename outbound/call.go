@@ -90,14 +90,14 @@ func (c *call) result(err error) error {
 
 func (c *call) end() {
 	if !c.kept {
-		c.finished(c.ctx, c.outcome, c.err)
+		c.finished(c.ctx, c.outcome, c.err, c.request.Stream)
 	}
 }
 
-func (p *plan) finished(ctx context.Context, outcome seawall.Outcome, err error) {
+func (p *plan) finished(ctx context.Context, outcome seawall.Outcome, err error, stream bool) {
 	g := p.guard
 	g.tally.Finished(outcome)
 	if g.hooks.observers.Any() {
-		g.emit(ctx, seawall.Event{Kind: seawall.Finished, Outcome: outcome, Duration: g.env.Now().Sub(p.began), Err: err})
+		g.emit(ctx, seawall.Event{Kind: seawall.Finished, Outcome: outcome, Duration: g.env.Now().Sub(p.began), Err: err, Stream: stream})
 	}
 }

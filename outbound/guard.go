@@ -12,6 +12,7 @@
 package outbound
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -38,6 +39,7 @@ type Guard struct {
 	env      *env.Env
 	settings atomic.Pointer[settings]
 	hooks    *hooks // shared with the guards of its hosts
+	host     string // empty unless it is one of those
 
 	timeout  *timeout.Limits
 	retry    *retry.Retrier
@@ -167,6 +169,7 @@ func (g *Guard) Force(state breaker.State) error {
 func (g *Guard) emit(ctx context.Context, e seawall.Event) {
 	s := g.settings.Load()
 	e.Policy, e.DryRun = s.Name, s.DryRun && e.Kind != seawall.Finished
+	e.Host, e.Pattern = g.host, cmp.Or(e.Pattern, "outbound")
 	g.tally.Count(&e)
 	g.hooks.observers.Emit(ctx, e)
 }

@@ -19,7 +19,7 @@ func (g *Guard) Host(host string) *Guard {
 	if g.store != nil {
 		_ = guard.UseStore(g.store)
 	}
-	guard.hooks = g.hooks
+	guard.hooks, guard.host = g.hooks, host
 	g.hosts.Put(host, guard, c.MaxHosts)
 	return guard
 }

@@ -88,7 +88,7 @@ func TestNothingIsLostUnderRandomCancellationAndPanics(t *testing.T) {
 		millis := func(n, m int) time.Duration { return time.Duration(mod(n, m)) * ms }
 		run(t, config, func(t *testing.T, g *outbound.Guard) {
 			g.Observe(func(_ context.Context, e seawall.Event) {
-				if e.Kind == seawall.TimedOut || e.Kind == seawall.Delayed {
+				if e.Kind == seawall.TimedOut || e.Kind == seawall.Delayed || e.Kind == seawall.Queued && e.Duration < 5*ms {
 					panic("the observer's bug")
 				}
 			})

@@ -5,9 +5,14 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/seawall-go/seawall"
 )
+
+// LeastWait is the shortest wait that is a [seawall.Queued] event. A stack sees a
+// wait only as time that passed, and less than this passes without one.
+const LeastWait = 100 * time.Microsecond
 
 // A List holds observers. The zero value is empty and ready.
 type List struct {

@@ -1,7 +1,6 @@
 package observe
 
 import (
-	"errors"
 	"sync/atomic"
 
 	"github.com/seawall-go/seawall"
@@ -9,9 +8,9 @@ import (
 
 // A Tally keeps the counts of a guard or gate. The zero value is ready.
 type Tally struct {
-	succeeded, failed, ignored          atomic.Int64
-	open, rateLimited, full, overloaded atomic.Int64
-	delayed, timedOut                   atomic.Int64
+	succeeded, failed, ignored atomic.Int64
+	refused                    [len(reasonNames)]atomic.Int64
+	delayed, timedOut          atomic.Int64
 }
 
 // Finished counts the end of a call or request.
@@ -28,20 +27,13 @@ func (t *Tally) Finished(outcome seawall.Outcome) {
 
 // Count counts e if it is a refusal, a delay or a timeout.
 func (t *Tally) Count(e *seawall.Event) {
-	switch {
-	case e.Kind == seawall.Delayed:
+	switch e.Kind {
+	case seawall.Delayed:
 		t.delayed.Add(1)
-	case e.Kind == seawall.TimedOut:
+	case seawall.TimedOut:
 		t.timedOut.Add(1)
-	case e.Kind != seawall.Refused:
-	case errors.Is(e.Err, seawall.ErrOpen):
-		t.open.Add(1)
-	case errors.Is(e.Err, seawall.ErrRateLimited):
-		t.rateLimited.Add(1)
-	case errors.Is(e.Err, seawall.ErrFull):
-		t.full.Add(1)
-	default:
-		t.overloaded.Add(1)
+	case seawall.Refused:
+		t.refused[ReasonOf(e.Err)].Add(1)
 	}
 }
 
@@ -52,10 +44,10 @@ func (t *Tally) Counts() seawall.Counts {
 		Failed:    t.failed.Load(),
 		Ignored:   t.ignored.Load(),
 		Refused: seawall.Refusals{
-			Open:        t.open.Load(),
-			RateLimited: t.rateLimited.Load(),
-			Full:        t.full.Load(),
-			Overloaded:  t.overloaded.Load(),
+			Open:        t.refused[Open].Load(),
+			RateLimited: t.refused[RateLimited].Load(),
+			Full:        t.refused[Full].Load(),
+			Overloaded:  t.refused[Overloaded].Load(),
 		},
 		Delayed:  t.delayed.Load(),
 		TimedOut: t.timedOut.Load(),
