@@ -4,7 +4,7 @@ MODULES := . bench e2e
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint bench store-server browser
+.PHONY: test lint bench soak fuzz dist store-server browser
 
 test: store-server browser
 	go test -race ./...
@@ -36,3 +36,36 @@ bench: store-server
 	go run -C bench ./shedding -services 3 drift
 	go run -C bench ./shedding -services 9 peers
 	go run -C bench ./shedding sockets
+
+SOAK_TIME := 10m
+soak: store-server
+	go test -C e2e -count=1 -v -timeout 0 -run '^TestSoak$$' . -soak $(SOAK_TIME)
+
+# An input that fails is saved under testdata/fuzz, and is a test from then on.
+FUZZ_TIME := 30s
+fuzz: store-server
+	set -e; for package in $$(go list ./...); do \
+		for target in $$(grep -hos '^func Fuzz[A-Za-z0-9_]*' "$$(go list -f '{{.Dir}}' $$package)"/*_test.go | cut -c6-); do \
+			echo $$target; go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x; \
+		done; \
+	done
+
+# The version is the one that the go command takes from git and stamps into the program.
+TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
+dist:
+	rm -rf dist
+	set -e; for target in $(TARGETS); do \
+		export CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/}; \
+		go build -trimpath -buildvcs=true -ldflags=-s -o dist/new/ ./cmd/seawall; \
+		name=seawall_$$(go version -m dist/new/seawall* | awk '$$1 == "mod" {print $$3}' | tr -d '()')_$${GOOS}_$$GOARCH; \
+		cp -R README.md docs dist/new; \
+		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/seawall | sort -u | while read -r module from; do \
+			mkdir -p dist/new/licenses/$$module; \
+			find "$$from" -maxdepth 2 -type f \( -iname 'licen[sc]e*' -o -iname 'notice*' -o -iname 'copying*' -o -ipath "$$from/licenses/*" \) \
+				! -name '*.go' -exec install -m 644 {} dist/new/licenses/$$module \; ; \
+		done; \
+		mv dist/new dist/$$name; \
+		if [ $$GOOS = windows ]; then (cd dist && zip -qr $$name.zip $$name); else tar -C dist -czf dist/$$name.tar.gz $$name; fi; \
+		rm -rf dist/$$name; \
+	done
+	cd dist && sha256sum seawall_* > SHA256SUMS

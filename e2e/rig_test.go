@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -42,6 +43,24 @@ type proxy struct {
 	// startUp is what it logged before it listened.
 	startUp string
 	kill    func()
+
+	mu  sync.Mutex
+	log []string
+}
+
+// logged returns the lines since startUp that hold text.
+func (p *proxy) logged(text string) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(p.log), func(line string) bool { return !strings.Contains(line, text) })
+}
+
+func (p *proxy) follow(lines *bufio.Scanner) {
+	for lines.Scan() {
+		p.mu.Lock()
+		p.log = append(p.log, lines.Text())
+		p.mu.Unlock()
+	}
 }
 
 // policy writes a file with one listener before upstream, and the settings of its gate.
@@ -69,7 +88,7 @@ func startProxy(t *testing.T, policy string) *proxy {
 	for lines := bufio.NewScanner(stderr); lines.Scan(); p.startUp += lines.Text() + "\n" {
 		var entry struct{ Msg, Address string }
 		if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.Msg == "listening" {
-			go io.Copy(io.Discard, stderr) //nolint:errcheck // It ends with the process.
+			go p.follow(lines)
 			p.address = entry.Address
 			return p
 		}
@@ -90,15 +109,20 @@ func newBank(t *testing.T) *bank {
 	b := &bank{charges: map[string]int{}}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		order, _ := io.ReadAll(r.Body)
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.charges[string(order)]++
 		w.WriteHeader(http.StatusCreated)
-		fmt.Fprint(w, receipt(string(order), b.charges[string(order)]))
+		fmt.Fprint(w, b.charge(string(order)))
 	}))
 	t.Cleanup(server.Close)
 	b.url = server.URL
 	return b
+}
+
+// charge returns the receipt.
+func (b *bank) charge(order string) string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.charges[order]++
+	return receipt(order, b.charges[order])
 }
 
 func receipt(order string, charge int) string { return fmt.Sprintf("charge %d for %s", charge, order) }
@@ -127,6 +151,10 @@ func pay(client *http.Client, address, order string) answer {
 	req := must(http.NewRequest(http.MethodPost, "http://"+address+"/pay", strings.NewReader(order)))
 	req.Header.Set("Idempotency-Key", order)
 	req.GetBody = nil // or net/http would send it again by itself
+	return send(client, req)
+}
+
+func send(client *http.Client, req *http.Request) answer {
 	resp, err := client.Do(req)
 	if err != nil {
 		return answer{}

@@ -2,17 +2,22 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 )
 
 type commands struct {
+	Version kong.VersionFlag `help:"Print the version, and exit."`
+
 	Demo  demoCommand  `cmd:"" help:"Break a chain of real services, with and without protection."`
 	Proxy proxyCommand `cmd:"" help:"Protect any HTTP service."`
 	Check checkCommand `cmd:"" help:"Validate and lint a policy or scenario file."`
@@ -32,15 +37,10 @@ func run(args []string) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 
-	parser := kong.Must(&commands{},
-		kong.Name("seawall"),
-		kong.Description("Keep a service working when its dependencies fail and its traffic surges."),
-		kong.BindTo(ctx, (*context.Context)(nil)),
-	)
 	if len(args) == 0 {
 		args = []string{"--help"}
 	}
-	command, err := parser.Parse(args)
+	command, err := newParser(ctx).Parse(args)
 	if err == nil {
 		err = command.Run()
 	}
@@ -52,4 +52,22 @@ func run(args []string) int {
 	}
 	fmt.Fprintln(os.Stderr, "seawall:", err)
 	return 2
+}
+
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&commands{},
+		kong.Name("seawall"),
+		kong.Description("Keep a service working when its dependencies fail and its traffic surges."),
+		kong.Vars{"version": version()},
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+}
+
+// version names the build as the go command stamped it: by its tag, or else its commit.
+func version() string {
+	name := "(devel)"
+	if build, ok := debug.ReadBuildInfo(); ok {
+		name = cmp.Or(build.Main.Version, name)
+	}
+	return fmt.Sprintf("seawall %s %s %s/%s", name, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
