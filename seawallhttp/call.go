@@ -3,6 +3,8 @@ package seawallhttp
 import (
 	"io"
 	"net/http"
+
+	"github.com/seawall-go/seawall/internal/header"
 )
 
 // A call is one request with what its attempts share.
@@ -34,7 +36,7 @@ func (t *transport) newCall(req *http.Request) *call {
 
 func (c *call) hasBody() bool { return c.req.Body != nil && c.req.Body != http.NoBody }
 
-var keyHeaders = [...]string{headerKey, "X-Idempotency-Key"}
+var keyHeaders = [...]string{header.Key.HTTP, "X-Idempotency-Key"}
 
 func (c *call) keyed() bool {
 	return first(c.req.Header, keyHeaders[0]) != "" || first(c.req.Header, keyHeaders[1]) != ""

@@ -3,11 +3,11 @@ package seawallhttp
 import (
 	"context"
 	"net/http"
-	"sync"
-	"sync/atomic"
 
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/header"
 	"github.com/seawall-go/seawall/internal/httpopt"
+	"github.com/seawall-go/seawall/internal/site"
 )
 
 // Handler returns a handler that passes every request through gate on its way to
@@ -29,48 +29,39 @@ func Handler(gate *inbound.Gate, next http.Handler, options ...HandlerOption) ht
 	if next == nil {
 		next = http.DefaultServeMux
 	}
-	h := &handler{gate: gate, next: next}
+	h := &handler{gate: gate, next: next, sites: site.Follow(gate)}
 	for _, option := range options {
 		option(&h.options)
 	}
-	h.site.Store(compile(gate.Config()))
 	return h
 }
 
 type handler struct {
-	gate      *inbound.Gate
-	next      http.Handler
-	options   httpopt.Handler
-	site      atomic.Pointer[site]
-	compiling sync.Mutex
-}
-
-// currentSite compiles the gate's settings after an update. One request does
-// that, and the others go on with the old ones meanwhile.
-func (h *handler) currentSite() *site {
-	if h.site.Load().config != h.gate.Config() && h.compiling.TryLock() {
-		defer h.compiling.Unlock()
-		h.site.Store(compile(h.gate.Config()))
-	}
-	return h.site.Load()
+	gate    *inbound.Gate
+	next    http.Handler
+	options httpopt.Handler
+	sites   *site.Source
 }
 
 // ServeHTTP implements [http.Handler].
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	site := h.currentSite()
-	route := site.route(r)
-	if route.exempt {
+	route := h.sites.Current().Route(func() *http.Request { return r })
+	if route.Exempt {
 		h.next.ServeHTTP(w, r)
 		return
 	}
 	resp := &response{w: w, relay: h.options.Relay}
-	resp.exchange.Call = readHints(r.Header)
-	resp.exchange.Trusted = len(site.config.TrustedPeers) > 0 && site.trustsPeer(r)
-	request := inbound.Request{Route: route.match, Client: site.client(r, route, h.options.ClientKey)}
+	fields := header.HTTP(r.Header)
+	resp.exchange.Call, resp.exchange.Trusted = fields.Hints(), route.Trusts(r.RemoteAddr)
+	var custom func() string
+	if h.options.ClientKey != nil {
+		custom = func() string { return h.options.ClientKey(r) }
+	}
+	request := inbound.Request{Route: route.Match, Client: route.Client(r.RemoteAddr, fields, custom)}
 	request.Exchange = &resp.exchange
 	next := h.next
-	if request.Keyed = needsClaim(r, route.idempotency, site.config.DryRun); request.Keyed {
-		next = keyed{handler: h, config: route.idempotency, w: resp, client: request.Client}
+	if request.Keyed = route.NeedsClaim(fields) && !isSafe(r.Method); request.Keyed {
+		next = keyed{handler: h, route: route, w: resp, client: request.Client}
 	}
 
 	err := h.gate.Serve(r.Context(), request, func(ctx context.Context) error {

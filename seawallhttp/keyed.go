@@ -3,29 +3,23 @@ package seawallhttp
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/idempotency"
-	"github.com/seawall-go/seawall/internal/digest"
+	"github.com/seawall-go/seawall/internal/header"
 	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/keystage"
+	"github.com/seawall-go/seawall/internal/problem"
+	"github.com/seawall-go/seawall/internal/reply"
+	"github.com/seawall-go/seawall/internal/site"
 )
 
-// needsClaim reports whether r must pass the idempotency stage of its route, whose settings may be nil.
-func needsClaim(r *http.Request, c *idempotency.Config, dryRun bool) bool {
-	if c == nil || c.Off {
-		return false
-	}
-	switch r.Method {
-	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
-		return false
-	}
-	return c.Required && !dryRun || r.Header[headerKey] != nil
+// isSafe reports whether a request with method has no effect, and so needs no key.
+func isSafe(method string) bool {
+	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions || method == http.MethodTrace
 }
 
 // declineOutside keeps a gate further out, if w is its response, from storing a
@@ -39,7 +33,7 @@ func declineOutside(w http.ResponseWriter, status int) {
 // A keyed is the handler that stands between a gate and next for one request with a key.
 type keyed struct {
 	*handler
-	config *idempotency.Config
+	route  *site.Route
 	w      *response
 	client string
 	stage  keystage.Stage // once the request is admitted
@@ -66,7 +60,7 @@ func (k keyed) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 }
 
 func (k keyed) refuse(err error) {
-	if problemOf(err).Status < http.StatusInternalServerError {
+	if problem.Of(err).Status < http.StatusInternalServerError {
 		err = seawall.Permanent(err) // It says nothing against the service.
 	}
 	hints.Decline(k.w.work)
@@ -75,11 +69,9 @@ func (k keyed) refuse(err error) {
 
 // identify reads r's key and body, and leaves it a body that reads the same.
 func (k keyed) identify(r *http.Request) (key idempotency.Request, err error) {
-	if r.Header[headerKey] == nil {
-		return key, errNoKey
-	}
-	if key.Key = readKey(r.Header[headerKey]); key.Key == "" {
-		return key, idempotency.ErrBadKey
+	fields := header.HTTP(r.Header)
+	if key.Key, err = site.ReadKey(fields); err != nil {
+		return key, err
 	}
 	body, err := k.readBody(r)
 	if err != nil {
@@ -88,33 +80,19 @@ func (k keyed) identify(r *http.Request) (key idempotency.Request, err error) {
 	if k.options.KeyScope != nil {
 		key.Scope = k.options.KeyScope(r)
 	} else {
-		key.Scope = joined(r, strings.TrimPrefix(k.config.Scope, "header:"))
+		key.Scope = k.route.Scope(r.Host, fields)
 	}
-	// Not the host, which may differ between two ways to one service.
-	content := sha256.Sum256(body)
-	parts := []string{r.Method, r.URL.RequestURI(), string(content[:])}
-	if key.Scope == "" { // All who are anonymous share a scope, and must not get each other's responses.
-		parts = append(parts, joined(r, "Cookie"), joined(r, "Authorization"), joined(r, "X-Api-Key"))
-	}
-	sum := digest.Sum(parts...)
-	key.Fingerprint = string(sum[:])
+	key.Fingerprint = site.Fingerprint(key.Scope, r.Method, r.URL.RequestURI(), fields, body)
 	return key, nil
-}
-
-func joined(r *http.Request, header string) string {
-	if strings.EqualFold(header, "Host") {
-		return r.Host
-	}
-	return strings.Join(r.Header.Values(header), "; ")
 }
 
 func (k keyed) readBody(r *http.Request) ([]byte, error) {
 	if r.Body == nil || r.Body == http.NoBody {
 		return nil, nil
 	}
-	most := int64(k.config.MaxBody)
+	most := int64(k.route.Idempotency.MaxBody)
 	if r.ContentLength > most {
-		return nil, errBodyTooLong
+		return nil, problem.ErrBodyTooLong
 	}
 	var body []byte
 	var err error
@@ -122,11 +100,11 @@ func (k keyed) readBody(r *http.Request) ([]byte, error) {
 	_, limited := errors.AsType[*http.MaxBytesError](err)
 	switch {
 	case limited || int64(len(body)) > most:
-		return nil, errBodyTooLong
+		return nil, problem.ErrBodyTooLong
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, err
 	case err != nil:
-		return nil, errBodyBroken
+		return nil, problem.ErrBodyBroken
 	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	return body, nil
@@ -141,14 +119,14 @@ func (k keyed) awaitClient(move func()) {
 }
 
 func (k keyed) replay(stored []byte) {
-	reply, ok := decodeReply(stored)
+	first, ok := reply.Decode(stored)
 	if !ok {
 		k.refuse(idempotency.ErrUnreadable)
 		return
 	}
 	hints.Spend(k.w.work) // If it is a failure, a retry would only get it again.
-	k.w.Header().Set(headerReplayed, "true")
-	_ = reply.send(k.w) // If the client has gone, there is nobody to tell.
+	k.w.Header().Set(header.Replayed.HTTP, "true")
+	_ = send(k.w, first) // If the client has gone, there is nobody to tell.
 }
 
 // run calls the handler, and holds its response back until that is stored.
@@ -160,13 +138,13 @@ func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 		k.refuse(err)
 		return
 	}
-	rec := &recorder{ResponseWriter: w.w, stream: w.work.IsStream(), claim: claim, most: k.config.MaxResult, before: w.Header().Clone()}
+	rec := &recorder{ResponseWriter: w.w, stream: w.work.IsStream(), claim: claim, most: k.route.Idempotency.MaxResult, before: w.Header().Clone()}
 	w.w = rec
 	returned := false
 	defer func() {
 		if !returned && !rec.passing { // The handler panicked, perhaps after its effect.
-			k.startOver(rec, errInterrupted)
-			_ = claim.Finish(rec.reply().encode()) // The panic is the answer.
+			k.startOver(rec, problem.ErrInterrupted)
+			_ = claim.Finish(rec.reply().Encode()) // The panic is the answer.
 		}
 	}()
 	k.next.ServeHTTP(w, r)
@@ -177,15 +155,15 @@ func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 		return
 	case !w.exchange.Began || w.exchange.Declined():
 		k.stage.Aside(claim.Release)
-	case errors.Is(err, context.Canceled) && (w.status == 0 || w.status == statusClientLeft): // The claim was lost.
-		k.startOver(rec, errInterrupted)
+	case errors.Is(err, context.Canceled) && (w.status == 0 || w.status == problem.StatusClientLeft): // The claim was lost.
+		k.startOver(rec, problem.ErrInterrupted)
 	case w.status == 0 && err != nil:
 		w.fail(err)
 	case w.status == 0:
 		w.WriteHeader(http.StatusOK)
 	}
 	k.stage.Aside(func() {
-		if err := claim.Finish(rec.reply().encode()); err != nil {
+		if err := claim.Finish(rec.reply().Encode()); err != nil {
 			hints.Decline(w.work)
 			k.startOver(rec, err)
 		}

@@ -8,7 +8,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/header"
+	"github.com/seawall-go/seawall/internal/problem"
 	"github.com/seawall-go/seawall/internal/verdict"
 )
 
@@ -28,10 +29,10 @@ func Error(w http.ResponseWriter, err error) {
 		gated.err = err
 		gated.exchange.Began = !verdict.Unstarted(err)
 	}
-	p := problemOf(err)
-	p.setHeaders(w.Header())
+	p := problem.Of(err)
+	setProblemHeaders(w.Header(), p)
 	w.WriteHeader(p.Status)
-	p.writeBody(w)
+	writeProblem(w, p)
 }
 
 // unwrapTo returns the outermost T among w and the writers that it wraps.
@@ -51,8 +52,8 @@ func unwrapTo[T any](w http.ResponseWriter) (found T, ok bool) {
 // fail answers with err in the gate's own name.
 func (w *response) fail(err error) {
 	w.err = err
-	p := problemOf(err)
-	p.setHeaders(w.Header())
+	p := problem.Of(err)
+	setProblemHeaders(w.Header(), p)
 	if w.plain { // Whatever the handler meant to encode, this is not.
 		delete(w.Header(), "Content-Encoding")
 	}
@@ -60,62 +61,31 @@ func (w *response) fail(err error) {
 		writeQuota(w.Header(), q)
 	}
 	w.begin(p.Status)
-	p.writeBody(w.w)
+	writeProblem(w.w, p)
 }
 
-// A problem is an error response, as in RFC 9457.
-type problem struct {
-	Title  string `json:"title"`
-	Status int    `json:"status"`
-	Detail string `json:"detail"`
-	// Reason is for programs.
-	Reason     string `json:"reason"`
-	retryAfter time.Duration
-}
-
-// statusClientLeft is nginx's status for a request whose client has gone.
-const statusClientLeft = 499
-
-func problemOf(err error) problem {
-	if p, ok := keyProblemOf(err); ok {
-		return p
-	}
-	p := problem{Status: http.StatusBadGateway, Reason: "failed", Detail: "a service that this one needs has failed"}
-	rejection, refused := errors.AsType[*seawall.Rejection](err)
-	switch {
-	case errors.Is(err, context.Canceled):
-		return problem{Status: statusClientLeft, Title: "Client Closed Request", Reason: "cancelled", Detail: "the request was cancelled"}
-	case refused:
-		p.Status, p.retryAfter = http.StatusServiceUnavailable, max(rejection.RetryAfter, time.Second)
-		reason := seawall.ErrOverloaded
-		switch p.Reason = "overloaded"; {
-		case errors.Is(rejection, seawall.ErrRateLimited):
-			p.Status, p.Reason, reason = http.StatusTooManyRequests, "rate_limited", seawall.ErrRateLimited
-		case errors.Is(rejection, seawall.ErrOpen):
-			p.Reason, reason = "open", seawall.ErrOpen
-		case errors.Is(rejection, seawall.ErrFull):
-			p.Reason, reason = "full", seawall.ErrFull
-		}
-		p.Detail = reason.Error()
-	case errors.Is(err, context.DeadlineExceeded):
-		p.Status, p.Reason, p.Detail = http.StatusGatewayTimeout, "timed_out", "the time for this request ran out"
-	}
-	p.Title = http.StatusText(p.Status)
-	return p
-}
-
-func (p problem) setHeaders(h http.Header) {
+func setProblemHeaders(h http.Header, p problem.Problem) {
 	// These would describe the response that the handler had in mind.
 	for _, name := range [...]string{"Content-Length", "Content-Disposition", "Content-Range", "Etag", "Expires", "Last-Modified", "Upgrade"} {
 		delete(h, name)
 	}
 	h.Set("Content-Type", "application/problem+json")
 	h.Set("Cache-Control", "no-store")
-	if p.retryAfter > 0 {
-		h.Set("Retry-After", strconv.FormatInt(ceil(p.retryAfter, time.Second), 10))
+	if p.RetryAfter > 0 {
+		h.Set("Retry-After", strconv.FormatInt(header.Ceil(p.RetryAfter, time.Second), 10))
 	}
 }
 
-func (p problem) writeBody(w http.ResponseWriter) {
-	_ = json.NewEncoder(w).Encode(p) // If the client has gone, there is nobody to tell.
+// writeProblem writes the body of an error response, as in RFC 9457.
+func writeProblem(w http.ResponseWriter, p problem.Problem) {
+	title := http.StatusText(p.Status)
+	if p.Status == problem.StatusClientLeft {
+		title = "Client Closed Request"
+	}
+	_ = json.NewEncoder(w).Encode(struct { // If the client has gone, there is nobody to tell.
+		Title  string `json:"title"`
+		Status int    `json:"status"`
+		Detail string `json:"detail"`
+		Reason string `json:"reason"`
+	}{title, p.Status, p.Detail, p.Reason})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/header"
 	"github.com/seawall-go/seawall/internal/hints"
 )
 
@@ -14,9 +15,9 @@ import (
 // X-RateLimit ones, whose Reset is in seconds from now.
 func writeQuota(h http.Header, q hints.Quota) {
 	name := quote(q.Policy)
-	reset := ceil(q.Reset, time.Second)
+	reset := header.Ceil(q.Reset, time.Second)
 	// The window is in whole seconds, so the quota grows with it to keep the rate.
-	window := max(ceil(q.Window, time.Second), 1)
+	window := max(header.Ceil(q.Window, time.Second), 1)
 	quota := float64(q.Limit) * float64(window) / max(q.Window.Seconds(), 1e-9)
 	const most = 999_999_999_999_999 // of a structured field's integer
 	h.Set("RateLimit-Policy", fmt.Sprintf("%s;q=%d;w=%d", name, int64(min(quota+1e-6, most)), window))

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/internal/reply"
 )
 
 // A recorder holds back the response to a request with a key. One that cannot be
@@ -83,10 +84,23 @@ func (r *recorder) pass() error {
 	if r.passing = true; r.status == 0 {
 		return nil
 	}
-	held := reply{r.status, r.header, changes(r.header, r.Header()), r.body}
+	held := reply.Reply{Status: r.status, Header: r.header, Trailer: changes(r.header, r.Header()), Body: r.body}
 	r.body = nil
 	clear(r.Header())
-	return held.send(r.ResponseWriter)
+	return send(r.ResponseWriter, held)
+}
+
+func send(w http.ResponseWriter, r reply.Reply) (err error) {
+	maps.Copy(w.Header(), r.Header)
+	w.WriteHeader(r.Status)
+	if len(r.Body) > 0 {
+		_, err = w.Write(r.Body)
+	}
+	if len(r.Trailer) > 0 && err == nil {
+		err = http.NewResponseController(w).Flush() // or net/http may give the body a length, and send no trailer
+		maps.Copy(w.Header(), r.Trailer)
+	}
+	return err
 }
 
 func (r *recorder) reset() {
@@ -96,10 +110,10 @@ func (r *recorder) reset() {
 }
 
 // reply returns what a repeat is to get.
-func (r *recorder) reply() reply {
+func (r *recorder) reply() reply.Reply {
 	header := changes(r.before, r.header)
 	delete(header, "Connection")
-	return reply{r.status, header, changes(r.header, r.Header()), r.body}
+	return reply.Reply{Status: r.status, Header: header, Trailer: changes(r.header, r.Header()), Body: r.body}
 }
 
 // changes returns the fields that differ between two headers. One that was removed has no values.

@@ -11,7 +11,9 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/header"
 	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/problem"
 )
 
 var errFailed = errors.New("the handler answered with an error status")
@@ -107,14 +109,14 @@ func (w *response) begin(status int) {
 	w.status = status
 	w.cutoff.answered()
 	if readAdvice(h) == hints.Safe { // It holds for one hop, so it is not the handler's to pass on.
-		delete(h, headerRetry)
+		delete(h, header.Retry.HTTP)
 	}
 	if outcomeOf(status) != seawall.Success {
 		if advice := w.exchange.Advice(); advice != "" {
-			h[headerRetry] = []string{string(advice)}
+			h[header.Retry.HTTP] = []string{string(advice)}
 		}
 	}
-	if status == statusClientLeft || w.cutoff.interrupted() {
+	if status == problem.StatusClientLeft || w.cutoff.interrupted() {
 		h.Set("Connection", "close")
 	}
 	w.w.WriteHeader(status)

@@ -13,6 +13,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/deadline"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/header"
 	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/verdict"
 )
@@ -81,7 +82,7 @@ func (s *sending) request(ctx context.Context) (*http.Request, error) {
 	if !c.options.NoHints {
 		told = hints.Of(ctx, s.limits.Env())
 	}
-	writeHints(req.Header, told)
+	header.HTTP(req.Header).SetHints(told)
 
 	if c.hasBody() {
 		var err error

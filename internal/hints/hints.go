@@ -23,6 +23,13 @@ type Call struct {
 	Attempt int
 }
 
+// Shorten takes left as the time that the caller will wait, if it is known and the least so far.
+func (c *Call) Shorten(left time.Duration, known bool) {
+	if known && (!c.HasLeft || left < c.Left) {
+		c.Left, c.HasLeft = left, true
+	}
+}
+
 // Of returns the hints for an attempt made with ctx.
 func Of(ctx context.Context, e *env.Env) Call {
 	c := Call{Priority: seawall.PriorityOf(ctx), Attempt: Attempt(ctx)}

@@ -1,4 +1,4 @@
-package seawallhttp
+package reply
 
 import (
 	"net/http"
@@ -10,8 +10,8 @@ import (
 const storedByVersion1 = "\xc9\x01\x02\x04Date\x00\x04Link\x02\x01a\x01b\x01\x03Sum\x01\x017paid"
 
 func TestAReplyOfVersion1IsStillRead(t *testing.T) {
-	want := reply{201, http.Header{"Date": nil, "Link": {"a", "b"}}, http.Header{"Sum": {"7"}}, []byte("paid")}
-	if got, ok := decodeReply([]byte(storedByVersion1)); !ok || !reflect.DeepEqual(got, want) {
+	want := Reply{201, http.Header{"Date": nil, "Link": {"a", "b"}}, http.Header{"Sum": {"7"}}, []byte("paid")}
+	if got, ok := Decode([]byte(storedByVersion1)); !ok || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -22,8 +22,8 @@ func FuzzAReplyThatIsReadCanBeWrittenAndReadAgain(f *testing.F) {
 	}
 	f.Add([]byte(`{"value":"stored without HTTP"}`))
 	f.Fuzz(func(t *testing.T, stored []byte) {
-		if first, ok := decodeReply(stored); ok {
-			if second, ok := decodeReply(first.encode()); !ok || !reflect.DeepEqual(first, second) {
+		if first, ok := Decode(stored); ok {
+			if second, ok := Decode(first.Encode()); !ok || !reflect.DeepEqual(first, second) {
 				t.Errorf("%+v came back as %+v", first, second)
 			}
 		}
