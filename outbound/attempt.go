@@ -21,6 +21,7 @@ type attempt struct {
 	slot    bulkhead.Permit // of the bulkhead, or among the streams
 	probe   breaker.Permit
 	stream  bool
+	awaited bool // the stream's opening is no answer
 	ended   bool
 	mu      sync.Mutex // orders becoming a stream and ending
 }
@@ -45,6 +46,12 @@ func (a *attempt) limit() deadline.Limit {
 
 // IsStream implements [deadline.Work].
 func (a *attempt) IsStream() bool { return a.stream }
+
+// AwaitAnswer implements [deadline.Opening].
+func (a *attempt) AwaitAnswer() (answered func()) {
+	a.awaited = true
+	return func() { a.probe.Done(seawall.Success) }
+}
 
 // BecomeStream implements [deadline.Work]. It may run beside done.
 func (a *attempt) BecomeStream() error {
@@ -152,9 +159,11 @@ func (a *attempt) keep(err error) error {
 		v.Final = v.Final || !v.DryRun
 		a.outcome, err = v.Outcome, v
 	}
-	if a.stream { // The dependency has answered, and a probe must not last as long as a stream.
+	switch {
+	case a.awaited:
+	case a.stream: // The dependency has answered, and a probe must not last as long as a stream.
 		a.probe.Done(a.outcome)
-	} else if a.settings.Breaker.Slow > 0 { // From here on, the caller sets the pace.
+	case a.settings.Breaker.Slow > 0: // From here on, the caller sets the pace.
 		a.probe.Took(a.guard.env.Now().Sub(a.start))
 	}
 	return err
@@ -173,6 +182,9 @@ func (a *attempt) done(err error) {
 		a.release()
 		a.finished(a.Parent(), a.outcome, err, a.stream)
 	}()
+	if a.awaited && a.guard.env.Now().Sub(a.start) > a.settings.Timeout.Attempt {
+		a.probe.Done(seawall.Ignored) // Many quiet streams end with one connection, and that is one failure at most.
+	}
 	if a.outcome != seawall.Success {
 		// The result itself was a failure, however its reading went.
 		a.guard.env.Now() // for the permits

@@ -1,6 +1,10 @@
 package outbound
 
-import "context"
+import (
+	"context"
+
+	"github.com/seawall-go/seawall/internal/hints"
+)
 
 // A Request says what a call needs of its guard. The zero value is an ordinary call.
 type Request struct {
@@ -17,7 +21,7 @@ type Request struct {
 	_ struct{}
 }
 
-type requestKey struct{}
+type requestKey = hints.RequestKey
 
 // With returns a context whose calls are made as r describes. It reaches one
 // guard deep: calls made from inside those calls are ordinary again.

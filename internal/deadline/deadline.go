@@ -64,6 +64,14 @@ type Work interface {
 	IsStream() bool
 }
 
+// An Opening is the Work of a guard's call that outlives its function.
+type Opening interface {
+	Work
+	// AwaitAnswer is for a stream that opens before the dependency has said a word.
+	// The breaker hears of it when answered is called, or else when it ends.
+	AwaitAnswer() (answered func())
+}
+
 // Init prepares a zero Context. It must be ended with Cancel.
 func (c *Context) Init(e *env.Env, parent context.Context, s *Settings, fixed Limit) {
 	c.settings, c.kind, c.length = s, fixed.Kind, fixed.Length

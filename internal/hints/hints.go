@@ -90,6 +90,9 @@ func (x *Exchange) Advice() Advice {
 	return ""
 }
 
+// RequestKey finds, in a context, the *outbound.Request of its calls.
+type RequestKey struct{}
+
 type (
 	attemptKey  struct{}
 	exchangeKey struct{}
