@@ -6,6 +6,7 @@
 //	GET /livez                    200 while the process runs
 //	GET /readyz                   200, or 503 while it should get no traffic
 //	GET /state                    the Stats of every gate and guard, as JSON
+//	GET /metrics                  whatever Config.Metrics serves
 //	PUT /outbound/NAME/breaker    forces it, with a body of open, closed or auto
 //
 // All but the two probes need the token. Without one they serve only requests made
@@ -33,6 +34,8 @@ type Config struct {
 	Guards iter.Seq2[string, *outbound.Guard]
 	// More returns further sections of the state, by name. Nil means none.
 	More func() map[string]any
+	// Metrics serves /metrics, such as a handler for Prometheus. Nil means none.
+	Metrics http.Handler
 	// Ready reports whether the service should get traffic. Nil means always.
 	Ready func() bool
 	// Token is what requests must bring, as "Authorization: Bearer TOKEN". Empty
@@ -55,9 +58,13 @@ func Handler(config Config) http.Handler {
 	mux.HandleFunc("GET /readyz", config.readiness)
 	mux.Handle("GET /state", config.protect(config.state))
 	mux.Handle("PUT /outbound/{name}/breaker", config.protect(config.force))
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
-		say(w, http.StatusOK, "GET /livez\nGET /readyz\nGET /state\nPUT /outbound/NAME/breaker, with a body of open, closed or auto")
-	})
+	index := "GET /livez\nGET /readyz\nGET /state\n"
+	if config.Metrics != nil {
+		mux.Handle("GET /metrics", config.protect(config.Metrics.ServeHTTP))
+		index += "GET /metrics\n"
+	}
+	index += "PUT /outbound/NAME/breaker, with a body of open, closed or auto"
+	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { say(w, http.StatusOK, index) })
 	return mux
 }
 

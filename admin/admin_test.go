@@ -126,3 +126,11 @@ func TestTheStateIsSpeltAsAPolicyFileIs(t *testing.T) {
 		t.Errorf("%s", body)
 	}
 }
+
+func TestMetricsAreForOperatorsAndOnlyIfGiven(t *testing.T) {
+	h := admin.Handler(admin.Config{Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) })})
+	near, far := ask(h, loopback, "GET", site+"/metrics", "").Code, ask(h, stranger, "GET", site+"/metrics", "").Code
+	if none := ask(admin.Handler(admin.Config{}), loopback, "GET", site+"/metrics", "").Code; near != 418 || far != 403 || none != 404 {
+		t.Errorf("loopback got %d, a stranger %d, and without metrics %d", near, far, none)
+	}
+}

@@ -17,7 +17,7 @@ func adminListener(c policyfile.Admin) policyfile.Listener {
 }
 
 func (p *Proxy) adminHandler(token string) http.Handler {
-	return admin.Handler(admin.Config{Gates: p.gates(), Guards: p.guards(), More: p.state, Ready: p.ready.Load, Token: token})
+	return admin.Handler(admin.Config{Gates: p.gates(), Guards: p.guards(), More: p.state, Metrics: p.metrics, Ready: p.ready.Load, Token: token})
 }
 
 // gates lists those of the file and of the listeners, as they are now.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/route"
 )
@@ -16,14 +17,14 @@ type fallbacks struct {
 	next   http.Handler
 	table  route.Table
 	routes map[string]*policyfile.Fallback
-	shelf  *shelf
+	owner  *listener
 }
 
-func withFallbacks(next http.Handler, list []policyfile.Fallback, s *shelf) http.Handler {
+func withFallbacks(next http.Handler, list []policyfile.Fallback, owner *listener) http.Handler {
 	if len(list) == 0 {
 		return next
 	}
-	f := &fallbacks{next: next, routes: make(map[string]*policyfile.Fallback), shelf: s}
+	f := &fallbacks{next: next, routes: make(map[string]*policyfile.Fallback), owner: owner}
 	for i, fallback := range list {
 		_ = f.table.Add(fallback.Match) // The policy has checked it.
 		f.routes[fallback.Match] = &list[i]
@@ -38,14 +39,22 @@ func (f *fallbacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		f.next.ServeHTTP(w, r)
 		return
 	}
-	s := &standIn{ResponseWriter: w, request: r, config: f.routes[match], shelf: f.shelf}
+	s := &standIn{ResponseWriter: w, request: r, config: f.routes[match], shelf: &f.owner.shelf}
 	if s.remembers = s.config.LastGood > 0 && shareable(r); s.remembers {
 		s.key = keyOf(r, s.config.IgnoreHeaders)
 	}
 	defer s.forget()
+	defer f.report(s)
 	f.next.ServeHTTP(s, r) // It panics if a body breaks, so only a whole one is kept.
 	if s.copy != nil && len(w.Header()) == s.headers {
 		s.shelf.put(s.key, s.copy)
+	}
+}
+
+func (f *fallbacks) report(s *standIn) {
+	if s.source != "" {
+		name := f.owner.gate.Load().Config().Name
+		f.owner.degraded.Emit(s.request.Context(), seawall.Event{Kind: seawall.Degraded, Policy: name, Route: s.config.Match, State: s.source})
 	}
 }
 
@@ -59,9 +68,10 @@ type standIn struct {
 	remembers bool
 	key       fingerprint
 
-	begun, replaced bool
-	copy            *keptResponse // while it is still fit to keep
-	headers         int           // how many there were before any trailer
+	begun   bool
+	source  string        // of the fallback, once one has replaced the response
+	copy    *keptResponse // while it is still fit to keep
+	headers int           // how many there were before any trailer
 }
 
 // Unwrap serves [http.ResponseController].
@@ -74,7 +84,7 @@ func (s *standIn) WriteHeader(status int) {
 	}
 	switch s.begun = status >= 200; status {
 	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		if s.replaced = s.replace(); s.replaced {
+		if s.replace(); s.source != "" {
 			return
 		}
 	case http.StatusOK, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusGone:
@@ -93,7 +103,7 @@ func (s *standIn) WriteHeader(status int) {
 
 // Write implements [http.ResponseWriter].
 func (s *standIn) Write(p []byte) (int, error) {
-	if s.WriteHeader(http.StatusOK); s.replaced {
+	if s.WriteHeader(http.StatusOK); s.source != "" {
 		return len(p), nil
 	}
 	if s.copy != nil && !s.shelf.extend(s.copy, p) {
@@ -110,13 +120,13 @@ func (s *standIn) forget() {
 }
 
 // replace sends the fallback, if there is one.
-func (s *standIn) replace() bool {
+func (s *standIn) replace() {
 	var kept *keptResponse
 	if s.remembers {
 		kept = s.shelf.get(s.key, s.request, s.config.LastGood)
 	}
 	if kept == nil && s.config.Status == 0 {
-		return false
+		return
 	}
 	h := s.Header()
 	for name := range h {
@@ -131,15 +141,16 @@ func (s *standIn) replace() bool {
 			h[name] = values
 		}
 		h.Set("Age", strconv.FormatInt(int64((kept.age+time.Since(kept.stored))/time.Second), 10))
-		h.Set("Seawall-Fallback", "last_good")
+		s.source = "last_good"
 	} else {
 		h.Set("Content-Type", "text/plain; charset=utf-8")
 		h.Set("Cache-Control", "no-store")
 		for name, value := range s.config.Headers {
 			h.Set(name, value)
 		}
-		h.Set("Seawall-Fallback", "fixed")
+		s.source = "fixed"
 	}
+	h.Set("Seawall-Fallback", s.source)
 	h.Set("Content-Length", strconv.Itoa(len(body)))
 
 	// The client need not wait for the end of the failure's body, nor can it hold
@@ -149,7 +160,6 @@ func (s *standIn) replace() bool {
 	s.ResponseWriter.WriteHeader(status)
 	_, _ = s.ResponseWriter.Write(body)
 	_ = control.Flush()
-	return true
 }
 
 // aboutQuota reports whether a header tells one client of its own rate limit.

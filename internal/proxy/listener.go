@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/observe"
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/policy"
@@ -16,6 +17,8 @@ type listener struct {
 	*server
 	pool  *pool
 	shelf shelf
+	// degraded hears of each fallback that is served.
+	degraded observe.List
 
 	// These serve unless a policy file has the ones that the listener names.
 	ownGate  *inbound.Gate
@@ -31,6 +34,7 @@ func (p *Proxy) newListener(c policyfile.Listener) (*listener, error) {
 		return nil, err
 	}
 	l := &listener{server: s, pool: newPool(s.logger, nil)}
+	l.pool.name = s.address()
 	// Zero configs are never wrong.
 	l.ownGate, _ = inbound.New(inbound.Config{})
 	l.ownGuard, _ = outbound.New(outbound.Config{})
@@ -69,7 +73,7 @@ func (l *listener) prepare(file *policyfile.File, c policyfile.Listener, set *po
 		l.identity.Store(identity)
 		l.pool.update(c, guardConfig, trust)
 		l.shelf.resize(c.LastGoodBytes)
-		l.handle(withFallbacks(newSite(c, gate, guard, l.pool), c.Fallbacks, &l.shelf))
+		l.handle(withFallbacks(newSite(c, gate, guard, l.pool), c.Fallbacks, l))
 	}, nil
 }
 

@@ -22,6 +22,7 @@ import (
 
 // A pool keeps the upstreams of one listener, their health and their addresses.
 type pool struct {
+	name     string // of its resolver and checker
 	logger   *slog.Logger
 	resolver *constantwork.Resolver
 	checker  *constantwork.Checker
@@ -97,13 +98,13 @@ func (p *pool) update(c policyfile.Listener, guard outbound.Config, trust *tls.C
 	}
 
 	h := c.Health
-	health := constantwork.CheckerConfig{Period: h.Period, Timeout: h.Timeout, DownAfter: h.DownAfter, UpAfter: h.UpAfter}
+	health := constantwork.CheckerConfig{Name: p.name, Period: h.Period, Timeout: h.Timeout, DownAfter: h.DownAfter, UpAfter: h.UpAfter}
 	if h.Path != "" {
 		health.Targets = c.To
 	}
 	// The policy has checked both.
 	_ = p.checker.Update(health)
-	_ = p.resolver.Update(constantwork.ResolverConfig{Period: c.DNS.Period, Timeout: c.DNS.Timeout, MaxAge: c.DNS.MaxAge})
+	_ = p.resolver.Update(constantwork.ResolverConfig{Name: p.name, Period: c.DNS.Period, Timeout: c.DNS.Timeout, MaxAge: c.DNS.MaxAge})
 }
 
 type roundTripperFunc func(*http.Request) (*http.Response, error)

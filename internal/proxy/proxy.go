@@ -25,7 +25,8 @@ type Proxy struct {
 	logger    *slog.Logger
 	set       *policy.Set // nil unless the policy is a file
 	listeners []*listener
-	admin     *server // nil unless it is named
+	admin     *server      // nil unless it is named
+	metrics   http.Handler // of admin
 	shutdown  atomic.Pointer[policyfile.Shutdown]
 	ready     atomic.Bool
 }
@@ -85,6 +86,9 @@ func (p *Proxy) bind(file policyfile.File) (err error) {
 	}
 	if file.Admin.Listen != "" {
 		if p.admin, err = listen(adminListener(file.Admin), p.logger); err != nil {
+			return err
+		}
+		if p.metrics, err = p.watch(); err != nil {
 			return err
 		}
 	}
