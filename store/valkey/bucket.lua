@@ -2,7 +2,10 @@
 -- microsecond, so that a cost of one is exactly period ticks.
 local debt = 0
 if state then
-  local _, stamp, owed, unit = struct.unpack('>Bddd', state)
+  local stamp, owed, unit = first, second, third
+  if unit < 1e-3 then -- No period is shorter than a nanosecond.
+    return redis.error_reply(damaged)
+  end
   now = max(now, stamp)
   if unit ~= period then
     owed = owed / unit * period

@@ -8,11 +8,7 @@ local function advance(start, used, previous, to)
   return to - math.fmod(elapsed, period), 0, elapsed - period < period and used or 0
 end
 
-local _, start, used, previous = 0, 0, 0, 0
-if state then
-  _, start, used, previous = struct.unpack('>Bddd', state)
-end
-start, used, previous = advance(start, used, previous, now)
+local start, used, previous = advance(first, second, third, now)
 
 local booked, wait = 0, 0
 if cost <= count then

@@ -7,10 +7,15 @@ local clock = redis.call('TIME')
 local now = clock[1] * 1e6 + clock[2]
 local ceil, floor, max, min = math.ceil, math.floor, math.max, math.min
 
--- A state is a format version and three numbers.
-local state = redis.call('GET', KEYS[1])
-if state and (#state ~= 25 or state:byte() ~= 1) then
-  return redis.error_reply('DAMAGED the state of a rate limit is unreadable, or from a later release')
+-- A state is a format version and three numbers. None is negative, nor so large
+-- that a product of them could overflow.
+local damaged = 'DAMAGED the state of a rate limit is unreadable, or from a later release'
+local state, version, first, second, third = redis.call('GET', KEYS[1]), 1, 0, 0, 0
+if state and #state == 25 then
+  version, first, second, third = struct.unpack('>Bddd', state)
+end
+if state and not (#state == 25 and version == 1 and min(first, second, third) >= 0 and first + second + third < 1e60) then
+  return redis.error_reply(damaged)
 end
 
 local longest = 9e15 -- fits in a time.Duration

@@ -1,0 +1,50 @@
+package bolt_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/seawall-go/seawall/store/bolt"
+)
+
+// The fuzzer writes over part of a page.
+func FuzzADamagedFileIsRefusedOrLosesNothing(f *testing.F) {
+	const keys = 60 // enough for branch pages
+	path := filepath.Join(f.TempDir(), "seawall.db")
+	s := must(bolt.Open(path))
+	for i := range keys {
+		must(s.Swap(f.Context(), key(i), nil, []byte(key(i)), 1000*time.Hour))
+	}
+	s.Close()
+	good, size := must(os.ReadFile(path)), os.Getpagesize()
+	for page := range uint8(4) {
+		f.Add(page, uint16(16), []byte{2})
+	}
+	f.Fuzz(func(t *testing.T, page uint8, offset uint16, damage []byte) {
+		// The first two pages are copies for a crash: with one of them torn, the last write never happened.
+		bad := bytes.Clone(good)
+		copy(bad[(2+int(page)%(len(good)/size-2))*size+int(offset)%size:], damage)
+		path := file(t, bad)
+		s, err := bolt.Open(path)
+		if err != nil {
+			if !strings.Contains(err.Error(), path) {
+				t.Fatalf("%v does not name the file", err)
+			}
+			return
+		}
+		defer s.Close()
+		// A write would spoil records if the list of free pages were wrong.
+		if _, err := s.Swap(t.Context(), key(keys), nil, make([]byte, 3*size), time.Hour); err != nil {
+			t.Fatalf("it was opened, and takes no new key: %v", err)
+		}
+		for i := range keys {
+			if found, err := s.Swap(t.Context(), key(i), nil, nil, 0); err != nil || string(found) != key(i) {
+				t.Fatalf("it was opened, and key %d holds %q, %v", i, found, err)
+			}
+		}
+	})
+}
