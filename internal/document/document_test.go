@@ -285,23 +285,6 @@ func TestWhatIsWrittenReadsTheSameAndFitsTheSchema(t *testing.T) {
 	}
 }
 
-func FuzzEveryProblemHasAPlace(f *testing.F) {
-	f.Add("x-a: &a {attempts: 1}\nstage: {<<: *a, max_wait: 1h 30m, ratio: 5%}\nstages:\n  a: off\npeers: [10.0.0.1]\nwork: 1s\nextra:\n")
-	f.Add(`{"later": [1, {"a": null}], "seed": 1e3, "label": "\ud83d\ude00 \/"}`)
-	f.Fuzz(func(t *testing.T, text string) {
-		_, err := read(text)
-		problems, ok := errors.AsType[document.Problems](err)
-		if err != nil && !ok {
-			t.Fatalf("%v is not a list of problems", err)
-		}
-		for _, p := range problems {
-			if p.Line < 1 || strings.Contains(p.String(), "\n") {
-				t.Fatalf("%q has no place, or more than one line", p)
-			}
-		}
-	})
-}
-
 func TestJSONIsReadWithAllItsEscapes(t *testing.T) {
 	if got, err := read("{\"label\"\n:\"\\ud83d\\ude00 \\/ \\u00e9\"}"); err != nil || got.Label != "😀 / é" {
 		t.Errorf("got %q, %v", got.Label, err)

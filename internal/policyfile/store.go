@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -55,11 +56,11 @@ func (s Store) locate(lookup func(string) string) (*url.URL, error) {
 		}
 		return &url.URL{Scheme: "file", Opaque: path}, nil
 	}
-	if scheme, _, _ := strings.Cut(text, "://"); scheme != "valkey" && scheme != "redis" && scheme != "rediss" {
+	if scheme, _, _ := strings.Cut(text, "://"); !slices.Contains([]string{"valkey", "valkeys", "redis", "rediss"}, scheme) {
 		return nil, errors.New("this is not a kind of store; write memory, file:PATH, or a URL that begins with valkey://, redis:// or rediss://")
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.Fragment, "@") {
+	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 		return nil, errors.New("the URL cannot be read; write one such as valkey://127.0.0.1:6379, and give any password as :${PASSWORD}@ before the host, where it needs no escaping")
 	}
 	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "6379"), 10, 16); err != nil || port == 0 {
