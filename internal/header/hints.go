@@ -1,7 +1,6 @@
 package header
 
 import (
-	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -66,14 +65,11 @@ func (f Fields) attempts(name Name) int {
 
 // Count reads a whole number of units. A huge one gives the longest Duration.
 func Count(digits string, unit time.Duration) (time.Duration, bool) {
-	if digits == "" {
+	if digits == "" || strings.ContainsFunc(digits, func(r rune) bool { return r < '0' || r > '9' }) {
 		return 0, false
 	}
-	n, err := strconv.ParseUint(digits, 10, 64)
-	switch {
-	case err != nil && !errors.Is(err, strconv.ErrRange):
-		return 0, false
-	case n > uint64(math.MaxInt64/unit):
+	n, _ := strconv.ParseUint(digits, 10, 64) // Too many gives the most.
+	if n > uint64(math.MaxInt64/unit) {
 		return math.MaxInt64, true
 	}
 	return time.Duration(n) * unit, true
