@@ -17,24 +17,32 @@ import (
 	"github.com/seawall-go/seawall/seawallotel"
 )
 
-func ExampleWatch() {
+func metricsOf(policies ...seawallotel.Policy) (http.Handler, error) {
 	registry := prometheus.NewRegistry()
 	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo())
 	if err != nil {
-		log.Fatal(err)
+		return nil, err
 	}
+	if err := seawallotel.Watch(metric.NewMeterProvider(metric.WithReader(reader)), policies...); err != nil {
+		return nil, err
+	}
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), nil
+}
+
+func ExampleWatch() {
 	payments, err := outbound.New(outbound.Config{Name: "payments"})
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := seawallotel.Watch(metric.NewMeterProvider(metric.WithReader(reader)), payments); err != nil {
+	metrics, err := metricsOf(payments)
+	if err != nil {
 		log.Fatal(err)
 	}
 
 	_ = payments.Do(context.Background(), func(context.Context) error { return nil })
 
 	page := httptest.NewRecorder()
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	metrics.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	for line := range strings.Lines(page.Body.String()) {
 		if strings.HasPrefix(line, "seawall_outbound_calls") {
 			fmt.Print(line)

@@ -2,15 +2,19 @@ package seawallotel_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/netip"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"go.opentelemetry.io/otel/sdk/metric"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/breaker"
@@ -25,6 +29,7 @@ import (
 	"github.com/seawall-go/seawall/retry"
 	"github.com/seawall-go/seawall/seawallotel"
 	"github.com/seawall-go/seawall/shed"
+	"github.com/seawall-go/seawall/store"
 	"github.com/seawall-go/seawall/timeout"
 )
 
@@ -149,6 +154,92 @@ func TestReplaysStayCountedWhenTheirRouteIsRemoved(t *testing.T) {
 	}
 }
 
+// A brokenStore takes every claim while it is up, and then says that another owns the key.
+type brokenStore struct{ down atomic.Bool }
+
+func (s *brokenStore) Swap(_ context.Context, _ string, old, _ []byte, _ time.Duration) ([]byte, error) {
+	switch {
+	case s.down.Load():
+		return nil, errBoom
+	case len(old) > 0:
+		return []byte("another's"), nil
+	}
+	return nil, nil
+}
+
+func (*brokenStore) Book(context.Context, string, store.Call) (store.Booking, error) {
+	return store.Booking{}, errBoom
+}
+
+func TestAFailingStoreShows(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limit, broken := ratelimit.Config{Rate: ratelimit.Per(100, time.Second)}, &brokenStore{}
+		gate := must(inbound.New(inbound.Config{Name: "api", RateLimit: limit, Idempotency: &idempotency.Config{}}))
+		guard := must(outbound.New(outbound.Config{Name: "db", RateLimit: limit}))
+		if err := errors.Join(gate.UseStore(broken), guard.UseStore(broken)); err != nil {
+			t.Fatal(err)
+		}
+		r := watch(t, gate, guard)
+		for i := range 3 {
+			broken.down.Store(i > 0)
+			_, _ = inbound.Keyed(t.Context(), gate, inbound.Request{}, idempotency.Request{Key: fmt.Sprint(i)}, func(ctx context.Context) (int, error) {
+				return 1, guard.Do(ctx, succeed)
+			})
+		}
+		time.Sleep(time.Hour) // for the claims that may have been made to be given up
+		r.want(
+			"inbound.idempotency.lost{policy=api} 1",
+			"inbound.idempotency.unavailable{policy=api} 2",
+			"inbound.rate_limit.unshared{policy=api} 3",
+			"outbound.rate_limit.unshared{policy=db} 1",
+		)
+	})
+}
+
+func TestDelaysEvictionsAndConflictsShow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limit := ratelimit.Config{Rate: ratelimit.Per(1, time.Second), MaxWait: 2 * time.Second, MaxKeys: 1}
+		gate := must(inbound.New(inbound.Config{Name: "api", RateLimit: limit, Idempotency: &idempotency.Config{}}))
+		guard := must(outbound.New(outbound.Config{Name: "db", RateLimit: limit}))
+		r := watch(t, gate, guard)
+		for range 3 {
+			_ = guard.Do(t.Context(), succeed)
+		}
+		var again func(context.Context) (int, error)
+		again = func(ctx context.Context) (int, error) {
+			return inbound.Keyed(ctx, gate, inbound.Request{}, idempotency.Request{Key: "k"}, again)
+		}
+		_, _ = again(t.Context())
+		r.want("outbound.delayed{dry_run=false,policy=db} 2", "inbound.delayed{dry_run=false,policy=api} 1", "inbound.idempotency.conflicts{policy=api} 1")
+
+		for i := range 1000 {
+			_ = gate.Do(t.Context(), fmt.Sprint("secret", i), succeed)
+		}
+		if evicted := gate.Stats().RateLimit.Evicted; evicted == 0 {
+			t.Error("no client was forgotten")
+		} else {
+			r.want(fmt.Sprint("inbound.rate_limit.evicted{policy=api} ", evicted))
+		}
+		r.wantNo("secret")
+	})
+}
+
+func TestOneProviderServesSeveralWatches(t *testing.T) {
+	r := rig{t, metric.NewManualReader()}
+	provider := metric.NewMeterProvider(metric.WithReader(r.reader))
+	for _, name := range []string{"a", "b"} {
+		g := must(outbound.New(outbound.Config{Name: name}))
+		if err := seawallotel.Watch(provider, g); err != nil {
+			t.Fatal(err)
+		}
+		_ = g.Do(t.Context(), succeed)
+	}
+	r.want("outbound.calls{outcome=success,policy=a} 1", "outbound.calls{outcome=success,policy=b} 1")
+	if timed := r.holding("outbound.duration"); len(timed) != 2 {
+		t.Errorf("%q", timed)
+	}
+}
+
 func TestHostsCountUnderTheirGuardAlsoWhenForgotten(t *testing.T) {
 	g := must(outbound.New(outbound.Config{Name: "eu/hooks", MaxHosts: 2, Retry: noRetry, Breaker: breaker.Config{Consecutive: 1, Cooldown: time.Hour}}))
 	r := watch(t, g)
@@ -244,7 +335,7 @@ func TestConstantWorkShowsItsAge(t *testing.T) {
 	})
 }
 
-func TestASetBringsWhatAReloadAddsAndTheAgeOfItsFile(t *testing.T) {
+func TestASetFollowsItsReloadsAndShowsTheAgeOfItsFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	synctest.Test(t, func(t *testing.T) {
 		write := func(text string) {
@@ -264,6 +355,16 @@ func TestASetBringsWhatAReloadAddsAndTheAgeOfItsFile(t *testing.T) {
 		_ = must(set.Guard("db")).Do(t.Context(), succeed)
 		r.want("outbound.calls{outcome=success,policy=db} 1", "outbound.bulkhead.limit{dry_run=false,policy=db} 7")
 		r.wantNo("policy=api")
+
+		write("outbound: {db: {bulkhead: {limit: 8}}, cache: {}}")
+		time.Sleep(5 * time.Second)
+		for _, guard := range set.Guards() {
+			_ = guard.Do(t.Context(), succeed)
+		}
+		write("outbound: {db: {bulkhead: {limit: 9}}}")
+		time.Sleep(5 * time.Second)
+		r.want("outbound.calls{outcome=success,policy=db} 2", "outbound.bulkhead.limit{dry_run=false,policy=db} 9", "outbound.calls{outcome=success,policy=cache} 1")
+		r.wantNo("outbound.breaker.state{dry_run=false,policy=cache")
 	})
 }
 

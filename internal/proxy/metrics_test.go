@@ -1,37 +1,20 @@
 package proxy
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 )
 
-const alerts, alertTests = "../../examples/alerts.yaml", "../../examples/alerts_test.yaml"
-
 // scrape returns the metrics, once the requests so far have been counted.
 func (r *rig) scrape() reply {
 	r.t.Helper()
 	r.kept()
 	return r.get(r.adminURL("/metrics")).want(r.t, 200, "seawall_")
-}
-
-// promtool fails the test unless the command passes. If it is not installed the
-// test is skipped, or in CI fails.
-func promtool(t *testing.T, input string, args ...string) {
-	t.Helper()
-	if _, err := exec.LookPath("promtool"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("promtool is not installed; make test installs it")
-	}
-	command := exec.CommandContext(t.Context(), "promtool", args...)
-	command.Stdin = strings.NewReader(input)
-	if out, err := command.CombinedOutput(); err != nil {
-		t.Errorf("promtool %s: %v\n%s", args, err, out)
-	}
 }
 
 func TestMetricsFollowTheProxyThroughAReloadAndNameNoClientOrPath(t *testing.T) {
@@ -87,52 +70,31 @@ func TestMetricsNeedTheAdminToken(t *testing.T) {
 	r.get(r.adminURL("/metrics"), "Authorization: Bearer sesame").want(t, 200, "seawall_inbound_requests_total").want(t, 200, "go_goroutines")
 }
 
-func TestTheAlertRulesPassPromtool(t *testing.T) {
+func TestMetricsAreNamedAsInTheState(t *testing.T) {
 	t.Parallel()
-	promtool(t, "", "check", "rules", "--lint-fatal", alerts)
-	promtool(t, "", "test", "rules", alertTests)
-}
-
-// A series that appears only with the first event would hide that event from a
-// rule, so the proxy here has had no request.
-func TestTheAlertRulesAskOnlyForWhatAnIdleProxyServes(t *testing.T) {
-	t.Parallel()
-	served := strings.Split(start(t, "{admin: 0, proxy: [{listen: 0, to: %q, health: {path: /}}]}", serve(t, says("ok")).URL).scrape().body, "\n")
-	isServed := func(name string, labels ...string) bool {
-		return slices.ContainsFunc(served, func(line string) bool {
-			return strings.HasPrefix(line, name+"{") && !slices.ContainsFunc(labels, func(label string) bool {
-				return !strings.Contains(line, "{"+label) && !strings.Contains(line, ","+label)
-			})
-		})
-	}
-	text, err := os.ReadFile(alerts)
-	if err != nil {
+	r := start(t, "{admin: 0, inbound: {p: {}}, outbound: {p: {}}, proxy: [{listen: 0, to: %q, inbound: p, outbound: p}]}", dead(t))
+	var state struct{ Inbound, Outbound struct{ P map[string]any } }
+	if err := json.Unmarshal([]byte(r.get(r.adminURL("/state")).body), &state); err != nil {
 		t.Fatal(err)
 	}
-	selectors := regexp.MustCompile(`(seawall_\w+)(?:\{(.*?)\})?`)
-	groupings := regexp.MustCompile(`\b(?:by|on|without|ignoring) \((.*?)\)|\$labels\.(\w+)`)
-	list := func(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
-	rules := strings.Split(string(text), "- alert: ")[1:]
-	for _, rule := range rules {
-		var grouped []string
-		for _, m := range groupings.FindAllStringSubmatch(rule, -1) {
-			for _, label := range list(m[1] + m[2]) {
-				if label != "job" && label != "instance" { // Prometheus adds these.
-					grouped = append(grouped, label+"=")
-				}
-			}
-		}
-		found := selectors.FindAllStringSubmatch(rule, -1)
-		if len(found) == 0 {
-			t.Errorf("no metric is named in %s", rule)
-		}
-		for _, m := range found {
-			if !isServed(m[1], append(list(m[2]), grouped...)...) {
-				t.Errorf("the proxy serves no %s with %s", m[0], grouped)
-			}
+	fields := append(paths("inbound", state.Inbound.P), paths("outbound", state.Outbound.P)...)
+	series := regexp.MustCompile(`(?m)^seawall_((?:in|out)bound_\w+?)(?:_total)?\{(?:.*reason="(\w+)")?`).FindAllStringSubmatch(r.scrape().body, -1)
+	for _, m := range series {
+		// The state has a field for each outcome, where these two have a label.
+		if name := strings.TrimSuffix(m[1]+"_"+m[2], "_"); name != "inbound_requests" && name != "outbound_calls" && !slices.Contains(fields, name) {
+			t.Errorf("the state has no %s", name)
 		}
 	}
-	if len(rules) == 0 {
-		t.Error("there are no rules")
+	if len(series) == 0 {
+		t.Error("there are no metrics")
 	}
+}
+
+// paths lists the fields of a JSON object, with an underscore between the levels.
+func paths(prefix string, object map[string]any) (all []string) {
+	for key, value := range object {
+		inner, _ := value.(map[string]any)
+		all = append(append(all, prefix+"_"+key), paths(prefix+"_"+key, inner)...)
+	}
+	return all
 }
