@@ -52,9 +52,12 @@ func (d *detour) Claim(key idempotency.Request) (claim *idempotency.Claim, store
 	d.Aside(func() { claim, stored, err = keeper.Acquire(v, key, v.Cancel) })
 	if claim != nil {
 		if err = d.resume(); err == nil {
-			return claim, nil, nil
+			if v.Err() == nil {
+				return claim, nil, nil
+			}
+			err = seawall.NotStarted(v.Err()) // The claim took all the time there was.
 		}
-		claim.Release()
+		d.Aside(claim.Release)
 	}
 	return nil, stored, d.spared(err)
 }

@@ -70,7 +70,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil && resp.status == 0 {
 		resp.fail(err)
 	}
-	if !resp.exchange.Began || resp.exchange.Declined() {
+	if resp.exchange.Declined() {
 		declineOutside(w, resp.status)
 	}
 }

@@ -132,12 +132,6 @@ func (k keyed) replay(stored []byte) {
 // run calls the handler, and holds its response back until that is stored.
 func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 	w := k.w
-	if err := w.work.Err(); err != nil { // The claim took all the time there was.
-		k.stage.Aside(claim.Release)
-		w.exchange.Began = false
-		k.refuse(err)
-		return
-	}
 	rec := &recorder{ResponseWriter: w.w, stream: w.work.IsStream(), claim: claim, most: k.route.Idempotency.MaxResult, before: w.Header().Clone()}
 	w.w = rec
 	returned := false
@@ -153,7 +147,7 @@ func (k keyed) run(claim *idempotency.Claim, r *http.Request) {
 	switch err := w.work.Err(); {
 	case rec.passing:
 		return
-	case !w.exchange.Began || w.exchange.Declined():
+	case w.exchange.Declined():
 		k.stage.Aside(claim.Release)
 	case errors.Is(err, context.Canceled) && (w.status == 0 || w.status == problem.StatusClientLeft): // The claim was lost.
 		k.startOver(rec, problem.ErrInterrupted)

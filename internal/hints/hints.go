@@ -129,8 +129,9 @@ func Decline(ctx context.Context) {
 	}
 }
 
-// Declined reports whether [Decline] was called.
-func (x *Exchange) Declined() bool { return x.declined.Load() }
+// Declined reports whether the answer must not be stored: no work began, or
+// [Decline] was called.
+func (x *Exchange) Declined() bool { return !x.Began || x.declined.Load() }
 
 // Outlasts reports whether ctx belongs to work that goes on when its caller leaves.
 func Outlasts(ctx context.Context) bool {
