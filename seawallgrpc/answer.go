@@ -1,0 +1,96 @@
+package seawallgrpc
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/header"
+	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/problem"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+const (
+	pushbackField = "grpc-retry-pushback-ms"
+	reasonField   = "seawall-reason"
+)
+
+// An answer is how a call at a gate ends, if not with a reply. Interceptors further
+// out get it as their error, and can still match its cause.
+type answer struct {
+	cause  error
+	status *status.Status
+	// Only the gate's own answers have these.
+	reason     string
+	retryAfter time.Duration
+}
+
+func (a *answer) Error() string              { return a.cause.Error() }
+func (a *answer) Unwrap() error              { return a.cause }
+func (a *answer) GRPCStatus() *status.Status { return a.status }
+
+// refusal answers err in the gate's own name.
+func refusal(err error) *answer { return answerWith(problem.Of(err), err) }
+
+func answerWith(p problem.Problem, cause error) *answer {
+	return &answer{cause, status.New(codeOf(p), p.Detail), p.Reason, p.RetryAfter}
+}
+
+// answerTo answers the error of a handler that was given work.
+func answerTo(work context.Context, err error) *answer {
+	a := &answer{cause: err, status: statusOf(err)}
+	_, chosen := err.(statusError)
+	_, guards := err.(*guardError) //nolint:errorlint // The top is what matters.
+	if p := problem.Of(err); p != problem.Failed && (!chosen || guards) {
+		if p.Status == problem.StatusClientLeft && work.Err() == nil {
+			p = problem.Failed // Something else was cancelled, and the client is still waiting.
+		}
+		a = answerWith(p, err)
+	}
+	if errors.Is(work.Err(), context.DeadlineExceeded) && (OutcomeOf(a.status) == seawall.Failure || a.status.Code() == codes.Canceled) {
+		return answerWith(problem.Of(context.DeadlineExceeded), err) // The handler is reporting our deadline.
+	}
+	return a
+}
+
+// forGate returns the cause, marked so that the gate gives it the outcome of the status.
+func (a *answer) forGate() error {
+	switch {
+	case OutcomeOf(a.status) == seawall.Success:
+		return seawall.Permanent(a.cause)
+	case a.status.Code() == codes.Canceled:
+		return verdict.Because(context.Canceled, a.cause)
+	case a.status.Code() == codes.ResourceExhausted && a.reason == "":
+		return verdict.Because(&seawall.Rejection{Reason: seawall.ErrRateLimited}, a.cause)
+	}
+	return a.cause
+}
+
+// trailer returns what the gate adds to the answer.
+func (a *answer) trailer(x *hints.Exchange) metadata.MD {
+	md := metadata.MD{}
+	if a.reason != "" {
+		md.Set(reasonField, a.reason)
+	}
+	if a.retryAfter > 0 {
+		md.Set(pushbackField, strconv.FormatInt(header.Ceil(a.retryAfter, time.Millisecond), 10))
+	}
+	var advice hints.Advice
+	if OutcomeOf(a.status) != seawall.Success {
+		advice = x.Advice()
+	}
+	// Even no advice is sent, since gRPC cannot take back a "safe" that the handler
+	// has copied from another server.
+	md.Set(header.Retry.GRPC, string(advice))
+	if advice == hints.No {
+		md.Set(pushbackField, "-1")
+	}
+	return md
+}

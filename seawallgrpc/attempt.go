@@ -1,0 +1,164 @@
+package seawallgrpc
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
+	"google.golang.org/grpc/status"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/header"
+	"github.com/seawall-go/seawall/internal/hints"
+	"github.com/seawall-go/seawall/internal/verdict"
+)
+
+// An attempt holds what gRPC reports of one try at a call.
+type attempt struct {
+	header, trailer metadata.MD
+	peer            peer.Peer
+	finished        atomic.Bool // gRPC has had the options, and is done with them
+	room            [4]grpc.CallOption
+}
+
+// An attemptError is gRPC's error, with the attempt that got it.
+type attemptError struct {
+	error
+	attempt *attempt
+}
+
+func (e *attemptError) Unwrap() error { return e.error }
+
+// own returns the options by which gRPC reports to the attempt.
+func (a *attempt) own() []grpc.CallOption {
+	return append(a.room[:0], grpc.Trailer(&a.trailer), grpc.Peer(&a.peer), grpc.OnFinish(func(error) { a.finished.Store(true) }))
+}
+
+// options returns the options of a unary attempt. They report to it in place of the
+// caller, who hears only of the attempt that counts.
+func (a *attempt) options(callers []grpc.CallOption) []grpc.CallOption {
+	options := a.own()
+	for _, option := range callers {
+		switch option.(type) {
+		case grpc.HeaderCallOption:
+			options = append(options, grpc.Header(&a.header))
+		case grpc.TrailerCallOption, grpc.PeerCallOption, grpc.OnFinishCallOption:
+		default:
+			options = append(options, option)
+		}
+	}
+	return options
+}
+
+// report tells the caller what gRPC has told the attempt.
+func (a *attempt) report(callers []grpc.CallOption) {
+	for _, option := range callers {
+		switch o := option.(type) {
+		case grpc.HeaderCallOption:
+			*o.HeaderAddr = a.header.Copy()
+		case grpc.TrailerCallOption:
+			*o.TrailerAddr = a.trailer.Copy()
+		case grpc.PeerCallOption:
+			*o.PeerAddr = a.peer
+		}
+	}
+}
+
+// finish serves the caller's [grpc.OnFinish] options, which are promised one call.
+func finish(callers []grpc.CallOption, err error) {
+	for _, option := range callers {
+		if o, ok := option.(grpc.OnFinishCallOption); ok {
+			o.OnFinish(err)
+		}
+	}
+}
+
+// unsent reports whether the attempt certainly reached no server. gRPC names the
+// peer of every call that it began to send, unless an interceptor dropped our options.
+func (a *attempt) unsent() bool { return a.finished.Load() && a.peer.Addr == nil }
+
+// unfit reports whether s is about a message that no attempt could carry: ours cannot
+// be encoded, or one is too large. Only the text tells that from a server in trouble.
+func (a *attempt) unfit(s *status.Status) bool {
+	return s.Code() == codes.Internal && len(a.trailer) == 0 && strings.HasPrefix(s.Message(), "grpc: error while marshaling") ||
+		s.Code() == codes.ResourceExhausted && strings.Contains(s.Message(), " larger than max ")
+}
+
+// withHints returns the context for an attempt's call to gRPC.
+func (c *client) withHints(ctx context.Context, limits *deadline.Context) context.Context {
+	var told hints.Call
+	if !c.noHints {
+		told = hints.Of(ctx, limits.Env())
+		told.HasLeft = false // gRPC sends the deadline itself.
+	}
+	md, ok := metadata.FromOutgoingContext(ctx)
+	if !ok {
+		if !told.HasPriority && told.Attempt <= 1 {
+			return ctx
+		}
+		md = metadata.MD{}
+	}
+	header.GRPC(md).SetHints(told)
+	return metadata.NewOutgoingContext(ctx, md)
+}
+
+// judge returns the verdict on an attempt that ended with err, apart from whether
+// its method may run twice.
+func (c *client) judge(a *attempt, err error, keyed bool) *verdict.Verdict {
+	s, failed := statusOf(err), &attemptError{err, a}
+	if a.unsent() {
+		if s.Code() == codes.Unavailable || s.Code() == codes.DeadlineExceeded {
+			return &verdict.Verdict{Err: failed, Outcome: seawall.Failure, Unstarted: true}
+		}
+		// It failed on this side: its metadata is malformed, say, or the connection has been closed.
+		return &verdict.Verdict{Err: failed, Outcome: seawall.Ignored, Unstarted: true, Final: true}
+	}
+	if a.unfit(s) {
+		return &verdict.Verdict{Err: failed, Outcome: seawall.Ignored, Final: true}
+	}
+	delay, stop := readPushback(a.trailer)
+	outcome := c.classify(s)
+	if keyed && s.Code() == codes.Aborted && delay > 0 && a.trailer[header.Replayed.GRPC] == nil {
+		outcome = seawall.Ignored // An earlier call with the key is in flight, and a later one will get its result.
+	}
+	if outcome == seawall.Success {
+		return &verdict.Verdict{Err: failed, Outcome: outcome, Final: true}
+	}
+	var advice hints.Advice
+	if !c.noHints {
+		advice = readAdvice(a.trailer)
+	}
+	v := verdict.OfReply(failed, outcome, advice, delay)
+	v.Final = v.Final || stop || s.Code() == codes.Canceled && !v.Unstarted
+	return v
+}
+
+// readAdvice takes "safe" only as the last word, which is the gate's. One before
+// that is the handler's copy of another server's.
+func readAdvice(trailer metadata.MD) hints.Advice {
+	words := trailer[header.Retry.GRPC]
+	switch {
+	case len(words) == 0:
+		return ""
+	case slices.Contains(words, string(hints.No)):
+		return hints.No
+	}
+	return hints.Advice(strings.ToLower(words[len(words)-1]))
+}
+
+// readPushback returns the delay that the server asks for, or that it wants no retry.
+func readPushback(trailer metadata.MD) (delay time.Duration, stop bool) {
+	values := trailer[pushbackField]
+	if len(values) == 0 {
+		return 0, false
+	}
+	delay, ok := header.Count(values[0], time.Millisecond)
+	return delay, !ok || len(values) > 1
+}

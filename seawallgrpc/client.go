@@ -1,0 +1,134 @@
+package seawallgrpc
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/descriptorpb"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/header"
+	"github.com/seawall-go/seawall/internal/verdict"
+	"github.com/seawall-go/seawall/outbound"
+)
+
+// UnaryClientInterceptor returns an interceptor that sends every unary call through
+// guard. Interceptors before it in a chain see each call once, and those after it
+// see each attempt.
+//
+// A call is repeated if its method is declared idempotent, in its proto file or
+// with [Idempotent], if it has an idempotency-key, if it was never sent, or if the
+// server refused it as safe to repeat.
+//
+// Every error has a status for [status.FromError]. The guard's refusals and
+// timeouts also match Seawall's errors with [errors.Is].
+func UnaryClientInterceptor(guard *outbound.Guard, options ...ClientOption) grpc.UnaryClientInterceptor {
+	return newClient(guard, options).unary
+}
+
+type client struct {
+	guard                     *outbound.Guard
+	classify                  func(*status.Status) seawall.Outcome
+	idempotent, hedged        methodSet
+	hedging, addKeys, noHints bool
+}
+
+func newClient(guard *outbound.Guard, options []ClientOption) *client {
+	c := &client{guard: guard, idempotent: methodSet{}, hedged: methodSet{}}
+	for _, option := range options {
+		option(c)
+	}
+	if c.classify == nil {
+		c.classify = OutcomeOf
+	}
+	return c
+}
+
+func (c *client) isIdempotent(method string) bool {
+	return c.idempotent.has(method) || levelOf(method) != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
+}
+
+func hasKey(ctx context.Context) bool {
+	keys := metadata.ValueFromOutgoingContext(ctx, header.Key.GRPC)
+	return len(keys) > 0 && keys[0] != ""
+}
+
+func (c *client) unary(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) (err error) {
+	if c.addKeys && !c.isIdempotent(method) && !hasKey(ctx) {
+		ctx = metadata.AppendToOutgoingContext(ctx, header.Key.GRPC, rand.Text())
+	}
+	call := call{client: c, method: method, request: request, conn: conn, invoke: invoke, options: options}
+	var last *attempt
+	if c.hedging && (c.hedged.has(method) || hasNoEffect(method)) && asProto(request) != nil && asProto(reply) != nil {
+		last, err = call.hedge(ctx, asProto(reply))
+	} else {
+		err = c.guard.Do(ctx, func(ctx context.Context) (err error) {
+			last, err = call.send(ctx, reply)
+			return err
+		})
+	}
+	if err != nil {
+		if failed, ok := errors.AsType[*attemptError](err); ok {
+			last = failed.attempt
+		}
+		err = callError(err)
+	}
+	if last != nil && last.peer.Addr != nil {
+		last.report(options)
+	}
+	finish(options, err)
+	return err
+}
+
+// A call is one unary call with what its attempts share.
+type call struct {
+	*client
+	method  string
+	request any
+	conn    *grpc.ClientConn
+	invoke  grpc.UnaryInvoker
+	options []grpc.CallOption
+}
+
+// hedge gives each attempt a reply of its own. The losers outlive the call, so they
+// get copies of whatever the caller may change after it.
+func (c call) hedge(ctx context.Context, reply proto.Message) (*attempt, error) {
+	type answer struct {
+		from  *attempt
+		reply proto.Message
+	}
+	c.request, c.options = proto.Clone(asProto(c.request)), slices.Clone(c.options)
+	kind := reply.ProtoReflect().Type()
+	winner, err := outbound.Hedge(ctx, c.guard, func(ctx context.Context) (a answer, err error) {
+		a.reply = kind.New().Interface()
+		a.from, err = c.send(ctx, a.reply)
+		return a, err
+	}, nil)
+	if err == nil {
+		proto.Reset(reply)
+		proto.Merge(reply, winner.reply)
+	}
+	return winner.from, err
+}
+
+// send makes one attempt. An error comes as a verdict.
+func (c *call) send(ctx context.Context, reply any) (*attempt, error) {
+	limits := deadline.From(ctx)
+	limits.Listen()
+	a := new(attempt)
+	err := c.invoke(c.withHints(ctx, limits), c.method, c.request, reply, c.conn, a.options(c.options)...)
+	if err == nil {
+		return a, nil
+	}
+	keyed := hasKey(ctx)
+	v := c.judge(a, err, keyed)
+	v.Final = v.Final || !v.Unstarted && !verdict.Unstarted(err) && !keyed && !c.isIdempotent(c.method)
+	return a, v
+}

@@ -1,0 +1,54 @@
+package seawallgrpc
+
+import (
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/protoadapt"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
+	"google.golang.org/protobuf/types/descriptorpb"
+)
+
+// A methodSet holds methods and whole services, without their outer slashes.
+type methodSet map[string]bool
+
+func (s methodSet) add(names []string) {
+	for _, name := range names {
+		s[strings.Trim(name, "/")] = true
+	}
+}
+
+func (s methodSet) has(method string) bool {
+	method = strings.TrimPrefix(method, "/")
+	service, _, _ := strings.Cut(method, "/")
+	return s[method] || s[service]
+}
+
+// levelOf returns what a method's proto file declares, if the program has that file.
+func levelOf(method string) descriptorpb.MethodOptions_IdempotencyLevel {
+	serviceName, name, _ := strings.Cut(strings.TrimPrefix(method, "/"), "/")
+	found, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(serviceName))
+	if service, ok := found.(protoreflect.ServiceDescriptor); ok {
+		if m := service.Methods().ByName(protoreflect.Name(name)); m != nil {
+			options, _ := m.Options().(*descriptorpb.MethodOptions)
+			return options.GetIdempotencyLevel()
+		}
+	}
+	return descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
+}
+
+func hasNoEffect(method string) bool {
+	return levelOf(method) == descriptorpb.MethodOptions_NO_SIDE_EFFECTS
+}
+
+// asProto returns a message as gRPC's usual codec takes it, or nil if it needs another codec.
+func asProto(message any) proto.Message {
+	switch m := message.(type) {
+	case proto.Message:
+		return m
+	case protoadapt.MessageV1:
+		return protoadapt.MessageV2Of(m)
+	}
+	return nil
+}

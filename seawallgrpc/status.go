@@ -1,0 +1,84 @@
+package seawallgrpc
+
+import (
+	"errors"
+	"net/http"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/problem"
+)
+
+// OutcomeOf is the usual judge of a status. Unknown, DeadlineExceeded, Internal,
+// Unavailable and DataLoss are failures, ResourceExhausted and Canceled are
+// ignored, and any other code is a success, since the dependency answered.
+func OutcomeOf(s *status.Status) seawall.Outcome {
+	switch s.Code() {
+	case codes.Unknown, codes.DeadlineExceeded, codes.Internal, codes.Unavailable, codes.DataLoss:
+		return seawall.Failure
+	case codes.ResourceExhausted, codes.Canceled:
+		return seawall.Ignored
+	}
+	return seawall.Success
+}
+
+func codeOf(p problem.Problem) codes.Code {
+	switch p.Status {
+	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+		return codes.InvalidArgument
+	case http.StatusConflict:
+		return codes.Aborted
+	case http.StatusGone:
+		return codes.AlreadyExists
+	case http.StatusTooManyRequests:
+		return codes.ResourceExhausted
+	case problem.StatusClientLeft:
+		return codes.Canceled
+	case http.StatusBadGateway, http.StatusServiceUnavailable:
+		return codes.Unavailable
+	case http.StatusGatewayTimeout:
+		return codes.DeadlineExceeded
+	}
+	return codes.Internal
+}
+
+// A statusError is an error in which package status finds a status.
+type statusError interface {
+	error
+	GRPCStatus() *status.Status
+}
+
+// statusOf is [status.Convert], but a wrapper that adds no text, such as a mark,
+// leaves the message as it was.
+func statusOf(err error) *status.Status {
+	if inner, ok := errors.AsType[statusError](err); ok && inner.Error() == err.Error() {
+		err = inner
+	}
+	return status.Convert(err)
+}
+
+// A guardError is a guard's error with the status that it amounts to.
+type guardError struct {
+	error
+	status *status.Status
+}
+
+func (e *guardError) Unwrap() error              { return e.error }
+func (e *guardError) GRPCStatus() *status.Status { return e.status }
+
+// callError returns what the caller gets for a guard's error: gRPC's own, if the
+// guard had nothing to add to that, and otherwise one that serves both
+// [status.FromError] and [errors.Is].
+func callError(err error) error {
+	if failed, bare := err.(*attemptError); bare { //nolint:errorlint // The top is what matters.
+		return failed.error
+	}
+	code := codeOf(problem.Of(err))
+	// The server's status is a better answer than the refusal to ask again.
+	if failed, ok := errors.AsType[*attemptError](err); ok && code != codes.Canceled && code != codes.DeadlineExceeded {
+		return &guardError{err, statusOf(failed.error)}
+	}
+	return &guardError{err, status.New(code, err.Error())}
+}
