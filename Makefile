@@ -4,9 +4,9 @@ MODULES := . bench e2e
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint bench soak fuzz dist store-server browser prometheus
+.PHONY: test lint bench soak fuzz dist store-server browser prometheus curl
 
-test: store-server browser prometheus
+test: store-server browser prometheus curl
 	go test -race ./...
 	go test ./internal/sim/suite ./internal/sim/builtin ./internal/drill # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
@@ -22,6 +22,10 @@ browser:
 prometheus:
 	@command -v prometheus >/dev/null && command -v promtool >/dev/null || \
 	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y --no-install-recommends prometheus; }
+
+curl:
+	@command -v curl >/dev/null || \
+	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y curl; }
 
 lint:
 	set -e; for module in $(MODULES); do (cd $$module && go build ./... && go vet ./... && $(LINT) run ./...); done

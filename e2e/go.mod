@@ -5,8 +5,11 @@ go 1.26.0
 require (
 	github.com/Shopify/toxiproxy/v2 v2.11.0
 	github.com/chromedp/chromedp v0.24.8
+	github.com/google/jsonschema-go v0.4.3
 	github.com/rs/zerolog v1.33.0
 	github.com/seawall-go/seawall v0.0.0
+	github.com/yuin/goldmark v1.8.8
+	go.yaml.in/yaml/v4 v4.0.0
 )
 
 require (

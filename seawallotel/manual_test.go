@@ -37,15 +37,3 @@ func TestTheManualListsEveryMetricWithItsLabelsAndNoOthers(t *testing.T) {
 		t.Errorf("the manual lists\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
-
-func TestTheManualsCodeIsThatOfTheExample(t *testing.T) {
-	blocks := regexp.MustCompile("(?s)```go\r?\n(.*?)```").FindAllStringSubmatch(read(t, "../docs/telemetry.md"), -1)
-	if len(blocks) == 0 {
-		t.Error("the manual has no code")
-	}
-	for _, block := range blocks {
-		if !strings.Contains(read(t, "example_test.go"), block[1]) {
-			t.Errorf("no example runs:\n%s", block[1])
-		}
-	}
-}

@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"regexp"
 	"testing"
 
 	"go.yaml.in/yaml/v4"
@@ -12,7 +11,7 @@ import (
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
 
-func TestTheSamplesInTheManualAreValidAndFitTheSchema(t *testing.T) {
+func TestTheExamplePolicyIsValidAndFitsTheSchema(t *testing.T) {
 	schema, err := policySchema()
 	if err != nil {
 		t.Fatal(err)
@@ -21,29 +20,21 @@ func TestTheSamplesInTheManualAreValidAndFitTheSchema(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	example, exampleErr := os.ReadFile("../../examples/seawall.yaml")
-	manual, manualErr := os.ReadFile("../../docs/policy-file.md")
-	blocks := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindAllSubmatch(manual, -1)
-	if exampleErr != nil || len(blocks) == 0 {
-		t.Fatal("samples are missing:", exampleErr, manualErr)
+	sample, err := os.ReadFile("../../examples/seawall.yaml")
+	if err != nil {
+		t.Fatal(err)
 	}
-	samples := [][]byte{example}
-	for _, block := range blocks {
-		samples = append(samples, block[1])
-	}
-	for _, sample := range samples {
-		var value any
-		if _, err := policyfile.Parse("sample", sample); err != nil {
-			t.Errorf("%v in:\n%s", err, sample)
-		} else if err := yaml.Load(sample, &value); err != nil {
-			t.Error(err)
-		} else if err := editor.Validate(value); err != nil {
-			t.Errorf("%v in:\n%s", err, sample)
-		}
+	var value any
+	if _, err := policyfile.Parse("seawall.yaml", sample); err != nil {
+		t.Error(err)
+	} else if err := yaml.Load(sample, &value); err != nil {
+		t.Error(err)
+	} else if err := editor.Validate(value); err != nil {
+		t.Error(err)
 	}
 }
 
-func TestScenariosInTheManualAndBuiltInAreValidAndFitTheSchema(t *testing.T) {
+func TestBuiltInScenariosAreValidAndFitTheSchema(t *testing.T) {
 	schema, err := scenarioSchema()
 	if err != nil {
 		t.Fatal(err)
@@ -53,13 +44,13 @@ func TestScenariosInTheManualAndBuiltInAreValidAndFitTheSchema(t *testing.T) {
 		t.Fatal(err)
 	}
 	samples, _ := filepath.Glob("../../internal/sim/builtin/*.yaml")
-	for _, path := range append(samples, "../../docs/scenario-file.md", "../../docs/simulator.md") {
+	if len(samples) == 0 {
+		t.Fatal("the scenarios are missing")
+	}
+	for _, path := range samples {
 		sample, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
-		}
-		if block := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindSubmatch(sample); block != nil {
-			sample = block[1]
 		}
 		var value any
 		if _, err := scenario.Parse(path, sample, nil); err != nil {
