@@ -137,8 +137,8 @@ func (p *Permit) Done(seawall.Outcome) {
 
 // Stats is the state of a bulkhead, or of one partition.
 type Stats struct {
-	// Limit and InUse count slots. Waiting counts calls.
-	Limit, InUse, Waiting int
+	// Limit and InUse count slots. Queued counts calls.
+	Limit, InUse, Queued int
 	// Partitions holds each partition's share of the figures above.
 	Partitions map[string]Stats
 }
@@ -156,7 +156,7 @@ func (b *Bulkhead) Stats() Stats {
 		part.Limit = l.Partitions[name]
 		s.Partitions[name] = part
 		s.InUse += part.InUse
-		s.Waiting += part.Waiting
+		s.Queued += part.Queued
 	}
 	return s
 }

@@ -55,9 +55,9 @@ type ResolverConfig struct {
 	// MaxAge is how long addresses serve after their last good lookup. It must
 	// be at least two periods. Zero means an hour, or that if it is longer.
 	MaxAge time.Duration
-	// Limit is the number of names. Beyond it, the one used longest ago is
+	// MaxHosts is how many names are remembered. Beyond it, the one used longest ago is
 	// forgotten. Zero means 1,024.
-	Limit int
+	MaxHosts int
 }
 
 // Resolve returns a copy of c with its defaults filled in, and an error that
@@ -75,7 +75,7 @@ func (c ResolverConfig) Resolve() (ResolverConfig, error) {
 	if c.MaxAge = p.Duration("MaxAge", c.MaxAge, max(time.Hour, twice(c.Period))); c.MaxAge < twice(c.Period) {
 		p.Add("MaxAge", "%v would let addresses expire between lookups; give at least two periods, %v", c.MaxAge, twice(c.Period))
 	}
-	c.Limit = p.Count("Limit", c.Limit, 1024, mostSubjects)
+	c.MaxHosts = p.Count("MaxHosts", c.MaxHosts, 1024, mostSubjects)
 	return c, p.Err()
 }
 

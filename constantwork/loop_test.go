@@ -208,7 +208,7 @@ func TestSecondRunIsRefused(t *testing.T) {
 
 func TestWrongConfigNamesEveryField(t *testing.T) {
 	_, poller := constantwork.NewPoller(constantwork.PollerConfig{Period: 1, Timeout: -1, MaxBytes: -1}, constantwork.File("x"), accept)
-	_, resolver := constantwork.NewResolver(constantwork.ResolverConfig{Period: sec, Timeout: sec, MaxAge: sec, Limit: -1}, nil)
+	_, resolver := constantwork.NewResolver(constantwork.ResolverConfig{Period: sec, Timeout: sec, MaxAge: sec, MaxHosts: -1}, nil)
 	_, checker := constantwork.NewChecker(constantwork.CheckerConfig{Targets: []string{"a", ""}, Period: -1, DownAfter: -1, UpAfter: -1}, constantwork.HTTPCheck(nil))
 	_, noSource := constantwork.NewPoller(constantwork.PollerConfig{}, nil, accept)
 	_, noCheck := constantwork.NewChecker(constantwork.CheckerConfig{}, nil)
@@ -217,7 +217,7 @@ func TestWrongConfigNamesEveryField(t *testing.T) {
 		want string
 	}{
 		{poller, "Period: Timeout: MaxBytes:"},
-		{resolver, "Timeout: MaxAge: Limit:"},
+		{resolver, "Timeout: MaxAge: MaxHosts:"},
 		{checker, "Targets[1]: Period: DownAfter: UpAfter:"},
 		{noSource, "source"},
 		{noCheck, "function"},

@@ -72,7 +72,7 @@ func (r *Resolver) Update(config ResolverConfig) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.config = config
-	r.names.Trim(config.Limit)
+	r.names.Trim(config.MaxHosts)
 	r.loop.set(schedule{config.Name, config.Period, config.Timeout})
 	return nil
 }
@@ -100,12 +100,12 @@ func (r *Resolver) Lookup(ctx context.Context, host string) ([]netip.Addr, error
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	n, known := r.names.Get(host)
-	if r.demanded >= r.config.Limit && !known {
+	if r.demanded >= r.config.MaxHosts && !known {
 		return nil, fmt.Errorf("too many new names are being looked up: %w", &seawall.Rejection{Policy: r.config.Name, Reason: seawall.ErrFull})
 	}
 	if !known {
 		n = &name{host: strings.Clone(host), state: "resolved"}
-		r.names.Put(n.host, n, r.config.Limit)
+		r.names.Put(n.host, n, r.config.MaxHosts)
 	}
 	if !n.demanded && r.loop.env.Now() >= n.due {
 		r.demand(n)
@@ -133,12 +133,12 @@ type ResolverStats struct {
 	Name string
 	// Lookups counts finished lookups, and Failures those that gave no address.
 	Lookups, Failures int64
-	// Names has the one used latest first.
-	Names []NameStats
+	// Hosts has the one used latest first.
+	Hosts []HostStats
 }
 
-// NameStats is the state of one name.
-type NameStats struct {
+// HostStats is the state of one name.
+type HostStats struct {
 	Host string
 	// Addrs are the last good addresses, even if they are too old to serve, and
 	// Age is the time since their lookup.
@@ -154,11 +154,11 @@ func (r *Resolver) Stats() ResolverStats {
 	defer r.mu.Unlock()
 	s := ResolverStats{Name: r.config.Name, Lookups: r.lookups, Failures: r.failures}
 	for host, n := range r.names.All() {
-		stats := NameStats{Host: host, Addrs: slices.Clone(n.addrs), Err: n.err}
+		stats := HostStats{Host: host, Addrs: slices.Clone(n.addrs), Err: n.err}
 		if n.addrs != nil {
 			stats.Age = r.loop.env.Now().Sub(n.resolved)
 		}
-		s.Names = append(s.Names, stats)
+		s.Hosts = append(s.Hosts, stats)
 	}
 	return s
 }

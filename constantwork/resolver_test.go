@@ -73,7 +73,7 @@ func TestOldAddressesServeUpToTheMaximumAge(t *testing.T) {
 	z.err = errDown
 	z.advance(14 * sec)
 	z.ask(z.ctx, "DB").want(t, "127.0.0.1", nil)
-	if n := z.Stats().Names[0]; n.Age != 14*sec || !errors.Is(n.Err, errDown) {
+	if n := z.Stats().Hosts[0]; n.Age != 14*sec || !errors.Is(n.Err, errDown) {
 		t.Errorf("stats %+v", n)
 	}
 	z.advance(30 * sec)
@@ -136,7 +136,7 @@ func TestNamesStayFreshWithoutRun(t *testing.T) {
 }
 
 func TestNamesAndTheirLookupsAreBounded(t *testing.T) {
-	z := newZone(t, constantwork.ResolverConfig{Limit: 10})
+	z := newZone(t, constantwork.ResolverConfig{MaxHosts: 10})
 	for round := range 5 {
 		for i := range 10 {
 			z.ask(z.ctx, fmt.Sprint("host", round, "-", i))
@@ -144,10 +144,10 @@ func TestNamesAndTheirLookupsAreBounded(t *testing.T) {
 		z.ask(z.ctx, "one-too-many").want(t, "", seawall.ErrFull)
 		z.advance(sec)
 	}
-	if n := len(z.Stats().Names); n != 10 || z.asked != 50 {
+	if n := len(z.Stats().Hosts); n != 10 || z.asked != 50 {
 		t.Errorf("%d names, %d lookups", n, z.asked)
 	}
-	if err := z.Update(constantwork.ResolverConfig{Limit: 1}); err != nil || len(z.Stats().Names) != 1 {
+	if err := z.Update(constantwork.ResolverConfig{MaxHosts: 1}); err != nil || len(z.Stats().Hosts) != 1 {
 		t.Errorf("error %v, stats %+v", err, z.Stats())
 	}
 }

@@ -20,7 +20,7 @@ type figures map[string]float64
 // permits are the figures of /state that count what a request holds.
 var permits = []string{
 	"inbound.api.shed.in_flight", "inbound.api.shed.queued", "inbound.api.rate_limit.waiting", "inbound.api.streams",
-	"outbound.bank.bulkhead.in_use", "outbound.bank.bulkhead.waiting", "outbound.bank.streams",
+	"outbound.bank.bulkhead.in_use", "outbound.bank.bulkhead.queued", "outbound.bank.streams",
 	"proxy.0.upstreams.0.in_flight", "proxy.0.upstreams.1.in_flight",
 }
 

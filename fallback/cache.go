@@ -44,7 +44,7 @@ func (c *Cache[K, V]) Update(config CacheConfig) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.config = config
-	c.entries.Trim(config.Limit)
+	c.entries.Trim(config.MaxKeys)
 	return nil
 }
 
@@ -73,7 +73,7 @@ func (c *Cache[K, V]) Store(key K, value V) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.entries.Put(key, entry[V]{value, c.env.Now()}, c.config.Limit)
+	c.entries.Put(key, entry[V]{value, c.env.Now()}, c.config.MaxKeys)
 }
 
 // Load returns the value of key and its age, or false if there is none within

@@ -62,14 +62,14 @@ func TestOutageDoesNotBringBackWhatWasDeleted(t *testing.T) {
 }
 
 func TestCacheStaysWithinItsLimit(t *testing.T) {
-	c := newCache[float64](t, fallback.CacheConfig{Limit: 10})
+	c := newCache[float64](t, fallback.CacheConfig{MaxKeys: 10})
 	for i := range 1000 {
 		c.Store(float64(i), "v")
 	}
-	if err := c.Update(fallback.CacheConfig{Limit: -1}); err == nil || c.Stats().Keys != 10 {
+	if err := c.Update(fallback.CacheConfig{MaxKeys: -1}); err == nil || c.Stats().Keys != 10 {
 		t.Errorf("error %v, stats %+v", err, c.Stats())
 	}
-	if err := c.Update(fallback.CacheConfig{Limit: 2}); err != nil || c.Stats().Keys != 2 {
+	if err := c.Update(fallback.CacheConfig{MaxKeys: 2}); err != nil || c.Stats().Keys != 2 {
 		t.Errorf("error %v, stats %+v", err, c.Stats())
 	}
 	c.Store(math.NaN(), "v")

@@ -38,9 +38,9 @@ type CacheConfig struct {
 
 	// MaxAge is how long a value may serve after it was stored. Zero means 5 minutes.
 	MaxAge time.Duration
-	// Limit is the number of keys. Beyond it, the one used longest ago is
+	// MaxKeys is how many keys are remembered. Beyond it, the one used longest ago is
 	// forgotten. Zero means 1,024.
-	Limit int
+	MaxKeys int
 }
 
 // Resolve returns a copy of c with its defaults filled in, and an error that
@@ -48,6 +48,6 @@ type CacheConfig struct {
 func (c CacheConfig) Resolve() (CacheConfig, error) {
 	var p check.Problems
 	c.MaxAge = p.Duration("MaxAge", c.MaxAge, 5*time.Minute)
-	c.Limit = p.Count("Limit", c.Limit, 1024, 100_000_000)
+	c.MaxKeys = p.Count("MaxKeys", c.MaxKeys, 1024, 100_000_000)
 	return c, p.Err()
 }

@@ -180,9 +180,9 @@ func TestObserverMayUpdateThePolicy(t *testing.T) {
 
 func TestWrongConfigNamesEveryField(t *testing.T) {
 	_, policyErr := fallback.New(fallback.Config{Patience: -1, Grace: -1})
-	_, cacheErr := fallback.NewCache[string, int](fallback.CacheConfig{MaxAge: -1, Limit: -1})
+	_, cacheErr := fallback.NewCache[string, int](fallback.CacheConfig{MaxAge: -1, MaxKeys: -1})
 	err := errors.Join(policyErr, cacheErr)
-	for _, field := range []string{"Patience:", "Grace:", "MaxAge:", "Limit:"} {
+	for _, field := range []string{"Patience:", "Grace:", "MaxAge:", "MaxKeys:"} {
 		if err == nil || !strings.Contains(err.Error(), field) {
 			t.Errorf("%s is not in %v", field, err)
 		}

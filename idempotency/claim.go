@@ -153,9 +153,9 @@ func (c *Claim) Finish(result []byte) error {
 		c.lose()
 		return err
 	}
-	room := k.count(&k.stats.Unrecorded, 1) <= mostPending
+	room := count(k, &k.stats.Unrecorded, 1) <= mostPending
 	k.env.Go(func() {
-		defer k.count(&k.stats.Unrecorded, -1)
+		defer count(k, &k.stats.Unrecorded, -1)
 		if !room || c.persist(c.config.TTL, save) != nil {
 			c.lose()
 		}
@@ -247,7 +247,7 @@ func (c *Claim) lose() {
 	c.lost = true
 	c.mu.Unlock()
 	if k := c.keeper; !known {
-		k.count(&k.stats.Lost, 1)
+		count(k, &k.stats.Lost, 1)
 		k.emit(context.Background(), "claim_lost", ErrLeaseLost)
 	}
 }

@@ -122,7 +122,7 @@ func (k *Keeper) Acquire(ctx context.Context, r Request, stop func()) (claim *Cl
 		case err != nil:
 			return nil, nil, verdict.Report(err, true)
 		case earlier == nil:
-			k.count(&k.stats.Claimed, 1)
+			count(k, &k.stats.Claimed, 1)
 			return claim, nil, nil
 		case earlier.state == claimed && earlier.fingerprint == claim.record.fingerprint && now < until && now.Add(pause) < k.env.Deadline(ctx):
 			_ = k.env.Wait(ctx, nil, min(now.Add(pause), until)) // The loop asks ctx.
@@ -140,16 +140,16 @@ const firstPause, longestPause = 5 * time.Millisecond, 200 * time.Millisecond
 func (k *Keeper) answer(earlier *record, fingerprint [digest.Size]byte) ([]byte, error) {
 	switch {
 	case earlier.fingerprint != fingerprint:
-		k.count(&k.stats.Mismatched, 1)
+		count(k, &k.stats.Mismatched, 1)
 		return nil, verdict.Report(seawall.Permanent(ErrMismatch), true)
 	case earlier.state == claimed:
-		k.count(&k.stats.Conflicts, 1)
+		count(k, &k.stats.Conflicts, 1)
 		return nil, seawall.RetryAfter(ErrInFlight, time.Second)
 	case earlier.state == finished:
-		k.count(&k.stats.Replayed, 1)
+		count(k, &k.stats.Replayed, 1)
 		return earlier.result, nil
 	case earlier.state == notKept:
-		k.count(&k.stats.Replayed, 1)
+		count(k, &k.stats.Replayed, 1)
 		return nil, seawall.Permanent(ErrNotKept)
 	}
 	return nil, fmt.Errorf("%w: it has the unknown state %q", ErrUnreadable, earlier.state)

@@ -18,7 +18,7 @@ type Stats struct {
 	// Each is work that may have run twice.
 	Lost int64
 	// Unrecorded is how many results wait for the store to come back.
-	Unrecorded int64
+	Unrecorded int
 	// Memory is how many bytes of Config.MaxMemory are in use.
 	Memory int
 }
@@ -33,7 +33,7 @@ func (k *Keeper) Stats() Stats {
 }
 
 // count adds n to one of the figures in k.stats, and returns the sum.
-func (k *Keeper) count(figure *int64, n int64) int64 {
+func count[N int | int64](k *Keeper, figure *N, n N) N {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	*figure += n

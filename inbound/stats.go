@@ -64,7 +64,7 @@ func (s *settings) retire(old *settings) {
 		}
 		if was.ownsLimiter() && was.limiter != now.limiter {
 			last := was.limiter.Stats()
-			last.Keys, last.Waiting = 0, 0
+			last.Keys, last.Queued = 0, 0
 			addLimits(&s.retired.RateLimit, last)
 		}
 	}
@@ -72,7 +72,7 @@ func (s *settings) retire(old *settings) {
 
 func addLimits(sum *ratelimit.Stats, s ratelimit.Stats) {
 	sum.Keys += s.Keys
-	sum.Waiting += s.Waiting
+	sum.Queued += s.Queued
 	sum.Evicted += s.Evicted
 	sum.Unshared += s.Unshared
 }

@@ -9,15 +9,15 @@ import (
 	"github.com/seawall-go/seawall/store"
 )
 
-// WithFileStore lets the file name a store such as file:seawall.db. Open is given
+// FileStore lets the file name a store such as file:seawall.db. Open is given
 // the path, and is usually [github.com/seawall-go/seawall/store/bolt.Open].
-func WithFileStore[S store.Store](open func(path string) (S, error)) Option {
+func FileStore[S store.Store](open func(path string) (S, error)) Option {
 	return func(o *policyfile.Options) { o.OpenFile = func(path string) (store.Store, error) { return open(path) } }
 }
 
-// WithServerStore lets the file name a store by its URL. Open is usually
+// ServerStore lets the file name a store by its URL. Open is usually
 // [github.com/seawall-go/seawall/store/valkey.Open].
-func WithServerStore[S store.Store](open func(url string) (S, error)) Option {
+func ServerStore[S store.Store](open func(url string) (S, error)) Option {
 	return func(o *policyfile.Options) { o.OpenServer = func(url string) (store.Store, error) { return open(url) } }
 }
 
@@ -27,11 +27,11 @@ func open(o *policyfile.Options, s policyfile.Store) (store.Store, error) {
 	case err != nil || u.Scheme == "memory":
 		return nil, err
 	case u.Scheme == "file" && o.OpenFile == nil:
-		return nil, errors.New("this program cannot open a file; give policy.Load the option policy.WithFileStore(bolt.Open)")
+		return nil, errors.New("this program cannot open a file; give policy.Load the option policy.FileStore(bolt.Open)")
 	case u.Scheme == "file":
 		return o.OpenFile(u.Opaque)
 	case o.OpenServer == nil:
-		return nil, errors.New("this program cannot open a server; give policy.Load the option policy.WithServerStore(valkey.Open)")
+		return nil, errors.New("this program cannot open a server; give policy.Load the option policy.ServerStore(valkey.Open)")
 	default:
 		return o.OpenServer(u.String())
 	}

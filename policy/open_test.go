@@ -23,7 +23,7 @@ func TestKeysOutliveTheSetInTheStoreThatTheFileNames(t *testing.T) {
 	receipts := map[string]bool{}
 	for _, first := range []string{whole, head} { // The second gate comes with a reload.
 		path := write(t, "", first)
-		set, err := policy.Load(path, policy.WithFileStore(bolt.Open), policy.WithPeriod(time.Millisecond))
+		set, err := policy.Load(path, policy.FileStore(bolt.Open), policy.Period(time.Millisecond))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -54,14 +54,14 @@ func TestKeysOutliveTheSetInTheStoreThatTheFileNames(t *testing.T) {
 }
 
 func TestAStoreThatCannotBeOpenedIsNamedAtItsLine(t *testing.T) {
-	openers := []policy.Option{policy.WithFileStore(bolt.Open), policy.WithServerStore(valkey.Open)}
+	openers := []policy.Option{policy.FileStore(bolt.Open), policy.ServerStore(valkey.Open)}
 	for _, c := range []struct {
 		store   string
 		options []policy.Option
 		want    string
 	}{
-		{"file:seawall.db", nil, "policy.WithFileStore(bolt.Open)"},
-		{"redis://:hunter2@127.0.0.1", nil, "policy.WithServerStore(valkey.Open)"},
+		{"file:seawall.db", nil, "policy.FileStore(bolt.Open)"},
+		{"redis://:hunter2@127.0.0.1", nil, "policy.ServerStore(valkey.Open)"},
 		{"file:" + t.TempDir(), openers, "is a directory"},
 		{"redis://:hunter2@127.0.0.1/users", openers, "number of a database"},
 	} {

@@ -45,13 +45,13 @@ type Set struct {
 // An Option changes how a file is loaded.
 type Option func(*policyfile.Options)
 
-// WithPeriod sets the time between readings of the file, in place of a second.
-func WithPeriod(period time.Duration) Option {
+// Period sets the time between readings of the file, in place of a second.
+func Period(period time.Duration) Option {
 	return func(o *policyfile.Options) { o.Period = period }
 }
 
 // Load reads the file at path and builds what it names. The error of a wrong file is [Problems].
-// A file that names a store needs [WithFileStore] or [WithServerStore], and [Set.Close].
+// A file that names a store needs [FileStore] or [ServerStore], and [Set.Close].
 func Load(path string, opts ...Option) (*Set, error) {
 	o := policyfile.Options{Period: time.Second}
 	for _, opt := range opts {

@@ -108,7 +108,7 @@ func TestNoLimiterPassesMoreThanItsBound(t *testing.T) {
 			}
 			w.Run(env.Never)
 			equal(t, "goroutines left", w.Busy(), 0)
-			equal(t, "waiting", l.Stats().Waiting, 0)
+			equal(t, "waiting", l.Stats().Queued, 0)
 			for _, key := range keys {
 				checkBound(t, c, passed[key])
 			}

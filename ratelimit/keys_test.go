@@ -32,7 +32,7 @@ func TestALimitedClientStaysLimitedThroughAFloodOfKeys(t *testing.T) {
 					equal(t, "passed with a fresh key", r.offer(key(i), 1), 1)
 				}
 				equal(t, "passed", r.offer("limited", 10), 0)
-				equal(t, "stats", r.Stats(), ratelimit.Stats{Keys: maxKeys, Evicted: uint64(5001 - maxKeys)})
+				equal(t, "stats", r.Stats(), ratelimit.Stats{Keys: maxKeys, Evicted: int64(5001 - maxKeys)})
 			}
 		}
 	})
@@ -82,7 +82,7 @@ func TestACutInMaxKeysKeepsTheLimitedClient(t *testing.T) {
 	}
 	for _, c.MaxKeys = range []int{100, 10} {
 		r.update(c)
-		equal(t, "stats", r.Stats(), ratelimit.Stats{Keys: c.MaxKeys, Evicted: uint64(10_000 - c.MaxKeys)})
+		equal(t, "stats", r.Stats(), ratelimit.Stats{Keys: c.MaxKeys, Evicted: int64(10_000 - c.MaxKeys)})
 	}
 	equal(t, "passed", r.offer("limited", 1), 0)
 }

@@ -71,10 +71,10 @@ func TestCancelledWaitersGiveEveryBookingBack(t *testing.T) {
 					})
 				}
 				synctest.Wait()
-				equal(t, "waiting", l.Stats().Waiting, 50)
+				equal(t, "waiting", l.Stats().Queued, 50)
 				cancel()
 				waiters.Wait()
-				equal(t, "waiting", l.Stats().Waiting, 0)
+				equal(t, "waiting", l.Stats().Queued, 0)
 				q, _ := l.Reserve(t.Context(), ratelimit.Request{Key: key})
 				equal(t, "delay of the next call", q.Delay, want)
 			})

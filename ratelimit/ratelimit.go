@@ -23,10 +23,10 @@ type Limiter struct {
 	lobby  lobby
 
 	share    atomic.Pointer[share] // nil while it counts for itself
-	unshared atomic.Uint64
+	unshared atomic.Int64
 
 	updating sync.Mutex
-	evicted  uint64 // by earlier ledgers
+	evicted  int64 // by earlier ledgers
 }
 
 // A regime never changes once it is in force.
@@ -169,13 +169,13 @@ type Stats struct {
 	// Keys is how many keys are remembered, apart from the empty one. An idle key
 	// stays until its place is needed.
 	Keys int
-	// Waiting is how many calls wait in Acquire.
-	Waiting int
+	// Queued is how many calls wait in Acquire.
+	Queued int
 	// Evicted counts the keys that were forgotten while they still had usage. If
 	// it grows in ordinary traffic, raise Config.MaxKeys.
-	Evicted uint64
+	Evicted int64
 	// Unshared counts the calls that were judged locally because the store failed.
-	Unshared uint64
+	Unshared int64
 }
 
 // Stats returns the state now.
@@ -186,7 +186,7 @@ func (l *Limiter) Stats() Stats {
 	if g := l.regime.Load(); g != nil {
 		s = g.ledger.stats()
 	}
-	s.Waiting = int(l.lobby.seats.Load())
+	s.Queued = int(l.lobby.seats.Load())
 	s.Evicted += l.evicted
 	s.Unshared = l.unshared.Load()
 	return s

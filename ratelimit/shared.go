@@ -52,15 +52,15 @@ func (l *Limiter) takeShared(s *share, r *rule, key string, c claim) (a answer, 
 	if err != nil {
 		return a, nil, false
 	}
-	a = answer{verdict: booked, wait: b.Wait, remaining: b.Remaining, reset: b.Reset}
+	a = answer{verdict: booked, wait: b.Delay, remaining: b.Remaining, reset: b.Reset}
 	switch {
 	case !b.Booked:
-		if a.verdict = declined; b.Wait > c.patience {
+		if a.verdict = declined; b.Delay > c.patience {
 			a.wait -= c.patience
 		}
-	case b.Wait == 0 || c.lobby == nil:
+	case b.Delay == 0 || c.lobby == nil:
 	case c.lobby.takeSeat():
-		t = c.lobby.newTurn(now.Add(b.Wait), c.cost, func() {})
+		t = c.lobby.newTurn(now.Add(b.Delay), c.cost, func() {})
 	default:
 		a.verdict = declined
 	}

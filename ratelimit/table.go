@@ -16,7 +16,7 @@ type table[S any, M meter[S]] struct {
 	// stride is odd and spreads the hashes. Two tables with the same one would
 	// pile keys into long runs when one is copied into the other.
 	stride  uint64
-	evicted uint64 // keys forgotten while they still had usage
+	evicted int64 // keys forgotten while they still had usage
 }
 
 type entry[S any] struct {

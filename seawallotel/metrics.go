@@ -93,9 +93,9 @@ var (
 	breakerState  = define(gauge, "outbound.breaker.state", "{breaker}", "How many of the guard's breakers are in each state.", "state", dryRunLabel)
 	breakerOpened = define(counter, "outbound.breaker.opened", "{opening}", "The times that a breaker has opened.", dryRunLabel)
 
-	bulkheadLimit   = define(gauge, "outbound.bulkhead.limit", "{slot}", "The slots of the bulkhead.", dryRunLabel)
-	bulkheadInUse   = define(gauge, "outbound.bulkhead.in_use", "{slot}", "The slots that calls hold.", dryRunLabel)
-	bulkheadWaiting = define(gauge, "outbound.bulkhead.waiting", "{call}", "Calls that wait for a slot.", dryRunLabel)
+	bulkheadLimit  = define(gauge, "outbound.bulkhead.limit", "{slot}", "The slots of the bulkhead.", dryRunLabel)
+	bulkheadInUse  = define(gauge, "outbound.bulkhead.in_use", "{slot}", "The slots that calls hold.", dryRunLabel)
+	bulkheadQueued = define(gauge, "outbound.bulkhead.queued", "{call}", "Calls that wait for a slot.", dryRunLabel)
 )
 
 var (

@@ -117,8 +117,8 @@ func (r reading) gate(g *inbound.Gate) {
 	r.add(shedLimit, now, int64(s.Shed.Limit))
 	r.add(shedInFlight, now, int64(s.Shed.InFlight))
 	r.add(shedQueued, now, int64(s.Shed.Queued))
-	r.add(gates.unshared, ever, int64(s.RateLimit.Unshared))
-	r.add(keysEvicted, ever, int64(s.RateLimit.Evicted))
+	r.add(gates.unshared, ever, s.RateLimit.Unshared)
+	r.add(keysEvicted, ever, s.RateLimit.Evicted)
 	r.add(claimed, ever, s.Idempotency.Claimed)
 	r.add(replayed, ever, s.Idempotency.Replayed)
 	r.add(conflicts, ever, s.Idempotency.Conflicts)
@@ -136,12 +136,12 @@ func (r reading) guard(g *outbound.Guard) {
 		r.add(f, now, 0)
 	}
 	// Not that of its hosts, or the count would fall when one is forgotten.
-	r.add(guards.unshared, key{policy: c.Name}, int64(g.Stats().RateLimit.Unshared))
+	r.add(guards.unshared, key{policy: c.Name}, g.Stats().RateLimit.Unshared)
 	for _, each := range append(g.Hosts(), g) {
 		s := each.Stats()
 		r.add(guards.streams, now, int64(s.Streams))
 		r.add(bulkheadInUse, now, int64(s.Bulkhead.InUse))
-		r.add(bulkheadWaiting, now, int64(s.Bulkhead.Waiting))
+		r.add(bulkheadQueued, now, int64(s.Bulkhead.Queued))
 		if !c.Bulkhead.Off {
 			r.add(bulkheadLimit, now, int64(s.Bulkhead.Limit))
 		}
@@ -154,7 +154,7 @@ func (r reading) guard(g *outbound.Guard) {
 
 func (r reading) resolver(s constantwork.ResolverStats) {
 	var oldest time.Duration
-	for _, name := range s.Names {
+	for _, name := range s.Hosts {
 		oldest = max(oldest, name.Age)
 	}
 	r.work(s.Name, "resolver", oldest, s.Failures)

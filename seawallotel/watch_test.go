@@ -97,7 +97,7 @@ func TestAGateAndAGuardOfOneNameShowTheirOwnLimitsAndQueues(t *testing.T) {
 			"inbound.refused{dry_run=false,policy=x,priority=critical,reason=overloaded} 1",
 			"outbound.bulkhead.limit{dry_run=false,policy=x} 2",
 			"outbound.bulkhead.in_use{dry_run=false,policy=x} 2",
-			"outbound.bulkhead.waiting{dry_run=false,policy=x} 1",
+			"outbound.bulkhead.queued{dry_run=false,policy=x} 1",
 		)
 		work.Wait()
 		r.want(

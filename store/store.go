@@ -45,7 +45,7 @@ type Call struct {
 	Count, Burst int64
 	Period       time.Duration
 	// Cost is at least one. Above the burst, or a sliding counter's count, it is
-	// refused with no Wait.
+	// refused with no Delay.
 	Cost int64
 	// MaxWait is the longest wait with which the call is booked.
 	MaxWait time.Duration
@@ -56,8 +56,8 @@ type Call struct {
 // A Booking is the answer to a Call.
 type Booking struct {
 	Booked bool
-	// Wait is how long until the call's turn, whether or not it was booked.
-	Wait time.Duration
+	// Delay is how long until the call's turn, whether or not it was booked.
+	Delay time.Duration
 	// Remaining is how much of the limit is left, and Reset how long until all of it is back.
 	Remaining int64
 	Reset     time.Duration

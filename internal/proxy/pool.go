@@ -155,7 +155,7 @@ func (p *pool) upkeep(now time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	known := make(map[string][]netip.Addr)
-	for _, name := range p.resolver.Stats().Names {
+	for _, name := range p.resolver.Stats().Hosts {
 		known[name.Host] = slices.SortedFunc(slices.Values(name.Addrs), netip.Addr.Compare)
 	}
 	r := p.roster.Load()

@@ -13,7 +13,7 @@ import (
 // once, so that a wrong address shows at once and the first requests find a
 // connection. One that is down must not keep the proxy from starting.
 func stores(logger *slog.Logger) []policy.Option {
-	return []policy.Option{policy.WithFileStore(bolt.Open), policy.WithServerStore(func(url string) (*valkey.Store, error) {
+	return []policy.Option{policy.FileStore(bolt.Open), policy.ServerStore(func(url string) (*valkey.Store, error) {
 		s, err := valkey.Open(url)
 		if err != nil {
 			return nil, err

@@ -19,7 +19,7 @@ func (s subject) book(call store.Call) store.Booking {
 // holdsLimit takes a call with a limit of 50.
 func holdsLimit(s subject, call store.Call) {
 	call.Period, call.Cost = long/2, 51
-	if b := s.book(call); b.Booked || b.Wait != 0 || b.Remaining != 50 {
+	if b := s.book(call); b.Booked || b.Delay != 0 || b.Remaining != 50 {
 		s.Fatalf("a cost above the limit got %+v, want a refusal with no wait and 50 remaining", b)
 	}
 	call.Cost = 2
@@ -35,7 +35,7 @@ func holdsLimit(s subject, call store.Call) {
 	if n := booked.Load(); n > 50 || n < 48 {
 		s.Fatalf("a limit of 50 passed %d", n)
 	}
-	if b := s.book(call); b.Booked || b.Wait <= 0 || b.Remaining > 1 || b.Reset < b.Wait {
+	if b := s.book(call); b.Booked || b.Delay <= 0 || b.Remaining > 1 || b.Reset < b.Delay {
 		s.Fatalf("a call past the limit got %+v, want a refusal with a wait", b)
 	}
 }
@@ -45,7 +45,7 @@ func booksAhead(s subject) {
 	call := store.Call{Count: 1, Burst: 1, Period: period, Cost: 1, MaxWait: period * 5 / 2}
 	for ahead := range 4 {
 		want := time.Duration(ahead) * period
-		if b := s.book(call); b.Booked != (want <= call.MaxWait) || b.Wait > want || b.Wait < want-time.Minute {
+		if b := s.book(call); b.Booked != (want <= call.MaxWait) || b.Delay > want || b.Delay < want-time.Minute {
 			s.Fatalf("behind %d others, a call that may wait %v got %+v, want a wait of %v", ahead, call.MaxWait, b, want)
 		}
 	}

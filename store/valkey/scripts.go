@@ -66,5 +66,5 @@ func (s *Store) Book(ctx context.Context, key string, call store.Call) (store.Bo
 		return store.Booking{}, fmt.Errorf("valkey: %s gave an unexpected reply to a rate limit's script", s.address)
 	}
 	n := func(i int) int64 { return int64(math.Float64frombits(binary.BigEndian.Uint64(numbers[8*i:]))) }
-	return store.Booking{Booked: n(0) == 1, Wait: time.Duration(n(1)) * time.Microsecond, Remaining: n(2), Reset: time.Duration(n(3)) * time.Microsecond}, nil
+	return store.Booking{Booked: n(0) == 1, Delay: time.Duration(n(1)) * time.Microsecond, Remaining: n(2), Reset: time.Duration(n(3)) * time.Microsecond}, nil
 }

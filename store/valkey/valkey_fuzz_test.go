@@ -38,7 +38,7 @@ func FuzzALimitsStateIsCalledDamagedOrGivesASoundBooking(f *testing.F) {
 		// Any other error would count against the whole store, and not one key.
 		got, err := s.Book(t.Context(), "key", call)
 		if err != nil && !strings.Contains(err.Error(), "DAMAGED") ||
-			got.Wait < 0 || got.Booked && got.Wait > call.MaxWait || got.Remaining < 0 || got.Remaining > 5 || got.Reset < 0 {
+			got.Delay < 0 || got.Booked && got.Delay > call.MaxWait || got.Remaining < 0 || got.Remaining > 5 || got.Reset < 0 {
 			t.Fatalf("got %+v, %v", got, err)
 		}
 	})
