@@ -23,17 +23,21 @@ import (
 
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/outbound"
 )
 
+// sections returns the further sections of the state that the proxy has, by name.
+type sections = hidden.Field[func() map[string]any]
+
 // Config says what a handler shows, and to whom.
 type Config struct {
+	sections
+
 	// Gates and Guards list the policies by name, and are run afresh for each
 	// request. They may come from a policy.Set, or from [maps.All]. Nil means none.
 	Gates  iter.Seq2[string, *inbound.Gate]
 	Guards iter.Seq2[string, *outbound.Guard]
-	// More returns further sections of the state, by name. Nil means none.
-	More func() map[string]any
 	// Metrics serves /metrics, such as a handler for Prometheus. Nil means none.
 	Metrics http.Handler
 	// Ready reports whether the service should get traffic. Nil means always.
@@ -41,8 +45,6 @@ type Config struct {
 	// Token is what requests must bring, as "Authorization: Bearer TOKEN". Empty
 	// means none, and that only loopback is served.
 	Token string
-
-	_ struct{}
 }
 
 // Handler returns the handler. To mount it under a path, use [http.StripPrefix].

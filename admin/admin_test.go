@@ -12,6 +12,7 @@ import (
 	"github.com/seawall-go/seawall/admin"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/outbound"
 )
 
@@ -109,11 +110,12 @@ func TestABreakerIsForcedAndLetGo(t *testing.T) {
 func TestTheStateIsSpeltAsAPolicyFileIs(t *testing.T) {
 	gate, _ := inbound.New(inbound.Config{})
 	guard, _ := outbound.New(outbound.Config{})
-	h := admin.Handler(admin.Config{
+	config := admin.Config{
 		Gates:  maps.All(map[string]*inbound.Gate{"Api": gate}),
 		Guards: maps.All(map[string]*outbound.Guard{"db": guard}),
-		More:   func() map[string]any { return map[string]any{"more": []error{errors.New("lost"), nil}} },
-	})
+	}
+	*hidden.Of(&config) = func() map[string]any { return map[string]any{"more": []error{errors.New("lost"), nil}} }
+	h := admin.Handler(config)
 	var state struct {
 		Inbound, Outbound map[string]map[string]any
 		More              []any

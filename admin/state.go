@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/hidden"
 )
 
 func (c *Config) state(w http.ResponseWriter, _ *http.Request) {
@@ -21,8 +23,8 @@ func (c *Config) state(w http.ResponseWriter, _ *http.Request) {
 		guards[name] = guard.Stats()
 	}
 	sections := map[string]any{}
-	if c.More != nil {
-		maps.Copy(sections, c.More())
+	if more := *hidden.Of(c); more != nil {
+		maps.Copy(sections, more())
 	}
 	sections["ready"], sections["inbound"], sections["outbound"] = c.Ready == nil || c.Ready(), gates, guards
 	writeJSON(w, sections)

@@ -107,6 +107,21 @@ func (c Config) Resolve() (Config, error) {
 	return c, p.Err()
 }
 
+// clone returns a copy that shares no memory with c.
+func (c Config) clone() Config {
+	c.TrustedProxies, c.TrustedPeers, c.Routes = slices.Clone(c.TrustedProxies), slices.Clone(c.TrustedPeers), slices.Clone(c.Routes)
+	unshare := func(keys **idempotency.Config) {
+		if *keys != nil {
+			*keys = new(**keys)
+		}
+	}
+	unshare(&c.Idempotency)
+	for i := range c.Routes {
+		unshare(&c.Routes[i].Idempotency)
+	}
+	return c
+}
+
 func resolvePrefixes(p *check.Problems, field string, prefixes []netip.Prefix) []netip.Prefix {
 	for i, prefix := range prefixes {
 		if !prefix.IsValid() || prefix.Addr().Is4In6() {

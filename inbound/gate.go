@@ -24,6 +24,7 @@ import (
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/internal/deadline"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/memstore"
 	"github.com/seawall-go/seawall/internal/observe"
 	"github.com/seawall-go/seawall/internal/quantile"
@@ -32,9 +33,14 @@ import (
 	"github.com/seawall-go/seawall/store"
 )
 
+// inForce lets adapters read the settings without a copy. The pointer is the same
+// until the next update, so they can tell cheaply when to compile the routes again.
+type inForce = hidden.Field[atomic.Pointer[Config]]
+
 // A Gate protects one service. It is safe for concurrent use, owns no goroutine
 // and needs no Close.
 type Gate struct {
+	inForce
 	env      *env.Env
 	updating sync.Mutex
 	settings atomic.Pointer[settings]
@@ -53,7 +59,7 @@ type Gate struct {
 
 // settings never change once they are in force.
 type settings struct {
-	config Config // resolved; only for Gate.Config and adapters
+	config Config // resolved
 	other  lane   // for requests that match no route
 	routes map[string]*lane
 	// retired is what was counted by the limiters and keepers that routes no longer have.
@@ -141,6 +147,7 @@ func (g *Gate) publish(c Config, old *settings) error {
 	g.house(s)
 	s.retire(old)
 	g.settings.Store(s)
+	hidden.Of(g).Store(&s.config)
 	return nil
 }
 
@@ -168,10 +175,9 @@ func (g *Gate) limiterOf(r Route, before *lane) (*ratelimit.Limiter, error) {
 
 func (l *lane) ownsLimiter() bool { return l.limiter != nil && l.limiter != l.gate.limiter }
 
-// Config returns the settings in force, with their defaults filled in. They must
-// not be changed. The pointer is the same until the next Update, so an adapter can
-// tell cheaply when to compile the routes again.
-func (g *Gate) Config() *Config { return &g.settings.Load().config }
+// Config returns the settings in force, with their defaults filled in. It is for
+// reading: in an edited copy, those defaults would no longer follow the edit.
+func (g *Gate) Config() Config { return g.settings.Load().config.clone() }
 
 // Observe adds an observer of the gate's events, such as [seawall.Log].
 func (g *Gate) Observe(o seawall.Observer) { g.observers.Add(o) }

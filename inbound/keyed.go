@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/keystage"
 )
 
@@ -14,7 +15,7 @@ import (
 // the gate allows, so that the caller's retry finds its result. Where the gate has
 // no Idempotency for the route, the key is ignored.
 func Keyed[T any](ctx context.Context, g *Gate, r Request, key idempotency.Request, fn func(context.Context) (T, error)) (value T, err error) {
-	r.Keyed = key.Key != ""
+	hints.WireOf(&r).Keyed = key.Key != ""
 	l := g.settings.Load().laneOf(r.Route)
 	err = l.serve(ctx, &r, func(ctx context.Context) (err error) {
 		if l.keeper == nil || l.exempt {

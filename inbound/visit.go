@@ -30,14 +30,14 @@ type visit struct {
 }
 
 func (l *lane) arrive(ctx context.Context, r *Request) *visit {
-	now := l.gate.env.Now()
+	now, wire := l.gate.env.Now(), hints.WireOf(r)
 	v := &visit{
-		lane: l, route: r.Route, exchange: r.Exchange,
+		lane: l, route: r.Route, exchange: wire.Exchange,
 		arrived: now, start: now, stream: l.stream || r.Stream, outcome: seawall.Failure,
 	}
 	limit := deadline.After(now, deadline.Request, l.timeout)
 	// Keyed work that was cut short for its caller would have that failure replayed to the retry.
-	outlasts := r.Keyed && l.keeper != nil && ctx.Err() == nil
+	outlasts := wire.Keyed && l.keeper != nil && ctx.Err() == nil
 	limits := &l.limits
 	if outlasts {
 		if ctx = context.WithoutCancel(ctx); limits.DryRun { // Nothing else could end the work.
@@ -50,7 +50,7 @@ func (l *lane) arrive(ctx context.Context, r *Request) *visit {
 	if l.priority != seawall.Normal {
 		priority = l.priority
 	}
-	if x := r.Exchange; x != nil {
+	if x := wire.Exchange; x != nil {
 		x.Outlasts = outlasts || x.HasLeft && hints.Outlasts(ctx)
 		if x.HasLeft && x.Left < l.timeout && (!x.Outlasts || x.Left <= 0 && !l.limits.DryRun) {
 			limit = deadline.After(now, deadline.Caller, x.Left)

@@ -55,9 +55,10 @@ func (s *server) unary(ctx context.Context, request any, info *grpc.UnaryServerI
 	if v == nil {
 		return handler(ctx, request)
 	}
-	v.request.Keyed = v.route.NeedsClaim(v.fields) && !hasNoEffect(v.method)
+	wire := hints.WireOf(&v.request)
+	wire.Keyed = v.route.NeedsClaim(v.fields) && !hasNoEffect(v.method)
 	failed := v.serve(ctx, func(work context.Context) (failed *answer) {
-		if v.request.Keyed {
+		if wire.Keyed {
 			reply, failed = v.runOnce(work, request, handler)
 			return failed
 		}
@@ -104,7 +105,7 @@ func (s *server) arrive(ctx context.Context, method string) *visit {
 	}
 	v := &visit{server: s, method: method, fields: fields, route: route}
 	v.request = inbound.Request{Route: route.Match, Client: route.Client(remote, fields, custom)}
-	v.request.Exchange = &v.exchange
+	hints.WireOf(&v.request).Exchange = &v.exchange
 	v.exchange.Call, v.exchange.Trusted = fields.Hints(), route.Trusts(remote)
 	if end, ok := ctx.Deadline(); ok { // gRPC has read grpc-timeout.
 		v.exchange.Shorten(max(time.Until(end), 0), true)

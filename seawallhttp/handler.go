@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/header"
+	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/httpopt"
 	"github.com/seawall-go/seawall/internal/site"
 )
@@ -58,9 +59,10 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		custom = func() string { return h.options.ClientKey(r) }
 	}
 	request := inbound.Request{Route: route.Match, Client: route.Client(r.RemoteAddr, fields, custom)}
-	request.Exchange = &resp.exchange
+	wire := hints.WireOf(&request)
+	wire.Exchange = &resp.exchange
 	next := h.next
-	if request.Keyed = route.NeedsClaim(fields) && !isSafe(r.Method); request.Keyed {
+	if wire.Keyed = route.NeedsClaim(fields) && !isSafe(r.Method); wire.Keyed {
 		next = keyed{handler: h, route: route, w: resp, client: request.Client}
 	}
 

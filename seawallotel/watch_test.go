@@ -148,7 +148,7 @@ func TestReplaysStayCountedWhenTheirRouteIsRemoved(t *testing.T) {
 		key := idempotency.Request{Key: "k", Fingerprint: payload}
 		_, _ = inbound.Keyed(t.Context(), g, inbound.Request{Route: "/pay"}, key, func(context.Context) (int, error) { return 1, nil })
 	}
-	for _, config := range []inbound.Config{*g.Config(), {Name: "api"}, {Name: "api"}} {
+	for _, config := range []inbound.Config{g.Config(), {Name: "api"}, {Name: "api"}} {
 		_ = g.Update(config)
 		r.want("inbound.idempotency.claimed{policy=api} 1", "inbound.idempotency.replayed{policy=api} 2", "inbound.idempotency.mismatched{policy=api} 1")
 	}

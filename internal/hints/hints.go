@@ -72,8 +72,17 @@ type Quota struct {
 	Window, Reset    time.Duration
 }
 
-// A Slot carries an Exchange in a request to a gate, where users do not see it.
-type Slot struct {
+// A Slot carries a Wire in a request to a gate, where users cannot reach it. It is
+// no hidden.Field, whose generic call would move every request to the heap.
+type Slot struct{ wire Wire }
+
+func (s *Slot) wired() *Wire { return &s.wire }
+
+// WireOf returns the wire of a pointer to a request.
+func WireOf(request interface{ wired() *Wire }) *Wire { return request.wired() }
+
+// A Wire is what an adapter adds to a request.
+type Wire struct {
 	Exchange *Exchange
 	// Keyed means that the request has an idempotency key.
 	Keyed bool

@@ -8,6 +8,7 @@ import (
 
 	"github.com/seawall-go/seawall/admin"
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
 )
@@ -17,7 +18,9 @@ func adminListener(c policyfile.Admin) policyfile.Listener {
 }
 
 func (p *Proxy) adminHandler(token string) http.Handler {
-	return admin.Handler(admin.Config{Gates: p.gates(), Guards: p.guards(), More: p.state, Metrics: p.metrics, Ready: p.ready.Load, Token: token})
+	config := admin.Config{Gates: p.gates(), Guards: p.guards(), Metrics: p.metrics, Ready: p.ready.Load, Token: token}
+	*hidden.Of(&config) = p.state
+	return admin.Handler(config)
 }
 
 // gates lists those of the file and of the listeners, as they are now.

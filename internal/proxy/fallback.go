@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/route"
 )
@@ -53,7 +54,7 @@ func (f *fallbacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (f *fallbacks) report(s *standIn) {
 	if s.source != "" {
-		name := f.owner.gate.Load().Config().Name
+		name := hidden.Of(f.owner.gate.Load()).Load().Name
 		f.owner.degraded.Emit(s.request.Context(), seawall.Event{Kind: seawall.Degraded, Policy: name, Route: s.config.Match, State: s.source})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/deadline"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/httpopt"
 	"github.com/seawall-go/seawall/internal/policyfile"
@@ -78,7 +79,7 @@ func (s *site) rewrite(r *httputil.ProxyRequest) {
 	out.Host = cmp.Or(s.config.Host, in.Host)
 	out.URL.RawQuery = in.URL.RawQuery // What it means is for the upstream to say.
 	out.Trailer = in.Trailer           // It is filled in when the body ends.
-	forward(r, s.gate.Config())
+	forward(r, hidden.Of(s.gate).Load())
 	if out.Body == nil {
 		return
 	}

@@ -14,29 +14,30 @@ import (
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/header"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/route"
 )
 
 // A Source follows a gate's updates.
 type Source struct {
-	gate      *inbound.Gate
+	inForce   *atomic.Pointer[inbound.Config]
 	site      atomic.Pointer[Site]
 	compiling sync.Mutex
 }
 
 // Follow returns the source of gate's sites.
 func Follow(gate *inbound.Gate) *Source {
-	s := &Source{gate: gate}
-	s.site.Store(compile(gate.Config()))
+	s := &Source{inForce: hidden.Of(gate)}
+	s.site.Store(compile(s.inForce.Load()))
 	return s
 }
 
 // Current compiles the gate's settings after an update. One request does that,
 // and the others go on with the old ones meanwhile.
 func (s *Source) Current() *Site {
-	if s.site.Load().config != s.gate.Config() && s.compiling.TryLock() {
+	if s.site.Load().config != s.inForce.Load() && s.compiling.TryLock() {
 		defer s.compiling.Unlock()
-		s.site.Store(compile(s.gate.Config()))
+		s.site.Store(compile(s.inForce.Load()))
 	}
 	return s.site.Load()
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 
 	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/keystage"
 	"github.com/seawall-go/seawall/internal/sim/model"
@@ -14,7 +15,7 @@ import (
 
 // keyed reports whether req has a key that its gate honours.
 func keyed(req *model.Request) bool {
-	c := cmp.Or(req.Link.Gate.Idempotency, req.Replica.Gate.Config().Idempotency)
+	c := cmp.Or(req.Link.Gate.Idempotency, hidden.Of(req.Replica.Gate).Load().Idempotency)
 	return req.IdempotencyKey() != "" && c != nil && !c.Off
 }
 

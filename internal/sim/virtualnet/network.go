@@ -10,6 +10,7 @@ import (
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/sim/model"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
@@ -117,15 +118,16 @@ func (x *exchange) serve(ctx context.Context, req *model.Request) (degraded bool
 	if !x.gated {
 		return r.Serve(ctx, req)
 	}
-	config := r.Gate.Config()
+	config := hidden.Of(r.Gate).Load()
 	x.Trusted = len(config.TrustedPeers) > 0
 	request := inbound.Request{Route: route.Match, Client: req.Key}
 	if cmp.Or(route.RateLimit.Key, config.RateLimit.Key) == "none" {
 		request.Client = ""
 	}
-	request.Exchange, request.Keyed = &x.Exchange, keyed(req)
+	wire := hints.Wire{Exchange: &x.Exchange, Keyed: keyed(req)}
+	*hints.WireOf(&request) = wire
 	err = r.Gate.Serve(ctx, request, func(ctx context.Context) (err error) {
-		if request.Keyed {
+		if wire.Keyed {
 			degraded, err = serveOnce(ctx, request.Client, req)
 		} else {
 			degraded, err = r.Serve(ctx, req)

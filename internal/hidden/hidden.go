@@ -1,0 +1,11 @@
+// Package hidden gives a public struct a field that only this module can reach.
+package hidden
+
+// A Field is embedded under an unexported alias. It promotes no exported name, so
+// it adds nothing to what the struct promises.
+type Field[T any] struct{ value T }
+
+func (f *Field[T]) hidden() *T { return &f.value }
+
+// Of returns the field of holder, a pointer to a struct that embeds one.
+func Of[T any](holder interface{ hidden() *T }) *T { return holder.hidden() }
