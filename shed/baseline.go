@@ -12,6 +12,7 @@ type baseline struct {
 	first   env.Instant // when the first answered request began
 	early   int         // answers to the earliest requests
 	slowest float64     // of those
+	level   float64     // the latency, smoothed
 	settled bool
 }
 
@@ -39,8 +40,11 @@ func (b *baseline) learn(now env.Instant, t ticket, took float64, m *meter) {
 	if !b.settled && m.answers > 256 && float64(now-b.first) > 8*m.mean {
 		b.settled, m.unloaded = true, 0
 	}
+	// The more uneven the work, the longer a run of quick requests that chance brings.
+	smoothing := int64(min(max(2*few*(m.unevenness()-1), 1), many))
+	blend(&b.level, max(m.cost, m.latency), min(m.answers, smoothing))
 	if m.answers >= few {
 		doubt := 1 + 3/math.Sqrt(float64(min(m.answers, 256)))
-		lower(doubt * max(m.cost, m.latency))
+		lower(doubt * b.level)
 	}
 }

@@ -29,6 +29,12 @@ type finder struct {
 	refusals int         // since the last dip, or the last round without any
 	needed   env.Instant // when the limit last turned anyone away or had to rise
 	moved    env.Instant // when a request last began or ended
+	stalled  env.Instant // when answers last came back after a long silence
+
+	// usual is what slow work took when the present slowdown began, and lastSlowed
+	// the number of the latest sample that belongs to it.
+	usual      float64
+	lastSlowed int64
 
 	watched float64     // the active requests when watching began
 	grace   float64     // how long a healthy service may be full
@@ -90,20 +96,30 @@ func (f *finder) linger() time.Duration {
 	return max(duration(10*f.latency), time.Second)
 }
 
-// troubled reports whether requests take far longer than they did, or have stopped ending.
+// troubled reports whether requests take far longer than they did, or have stopped
+// ending. It notes when a slowdown begins.
 func (f *finder) troubled(now env.Instant) bool {
 	if f.unloaded == 0 {
 		return false
 	}
 	f.advance(now)
-	silence := f.spent / float64(f.active)
 	cost := f.cost
 	if f.samples-f.lastAnswer > few { // Only failures end, and each adds to the cost of the next answer.
 		cost = f.spent
 	}
-	return f.latency > max(2*f.unloaded, leastLatency) && cost > crowded*f.unloaded ||
-		silence > max(4*f.latency, 4*f.unloaded, 2*leastLatency)
+	slowed := f.latency > max(2*f.unloaded, leastLatency) && cost > crowded*f.unloaded
+	if slowed {
+		if f.usual == 0 || f.samples-f.lastSlowed > many {
+			f.usual = f.slow()
+		}
+		f.lastSlowed = f.samples
+	}
+	return slowed && !f.flowing() || f.silence() > max(4*f.latency, 4*f.unloaded, 2*leastLatency)
 }
+
+// flowing reports whether a rise in mean latency is only a larger share of slow
+// work. A queue would delay everyone, but quick and slow work take what they did.
+func (f *finder) flowing() bool { return f.quick > 0.25 && f.slower < 2*f.usual }
 
 // stuck reports whether nothing has moved for so long that one more request
 // should be sent, to learn whether those that fill the limit are in any queue.
@@ -128,6 +144,9 @@ func (f *finder) refuse(now env.Instant) {
 // finish is told of each request that ends.
 func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 	f.end(now, t)
+	if f.phase != open && f.silence() > 2*f.slow() && f.spent > roughRound*f.unloaded {
+		f.stalled = now // A round's worth of answers is missing.
+	}
 	if f.parked(t) {
 		return
 	}
@@ -138,9 +157,12 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 	}
 	if outcome != seawall.Ignored {
 		f.sample(t, took, outcome)
-		if f.phase == open || f.phase == holding { // Otherwise took is mostly queueing.
+		if (f.phase == open || f.phase == holding) && t.began >= f.stalled { // Otherwise took is mostly queueing.
 			f.remember(took)
 		}
+	}
+	if outcome != seawall.Success && took > crowded*f.unloaded {
+		f.round.abandoned = true
 	}
 	switch {
 	case f.phase == open:
@@ -148,8 +170,8 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 			f.baseline.learn(now, t, took, &f.meter)
 		}
 	case measuring:
-		if outcome != seawall.Success && took > 0.9*f.latency {
-			f.round.wasted++
+		if outcome != seawall.Success {
+			f.round.waste(took, &f.meter)
 		}
 		if f.round.left--; now > f.round.began && f.roundIsOver(now) {
 			f.judge(now, f.round.read(now, &f.meter))

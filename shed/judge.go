@@ -25,13 +25,14 @@ const (
 
 // roundIsOver also ends a round that is costing much, once it has a rough answer.
 func (f *finder) roundIsOver(now env.Instant) bool {
-	r := &f.round
+	r, span := &f.round, float64(now-f.round.began)
+	whole := span >= 2*f.occupant() // Any shorter, and it may see only the quick work.
 	switch {
 	case f.phase == dipping:
-		forgone := float64(f.full*float64(now-r.began)) - float64(r.answers)
-		return r.left <= 0 || r.answers >= max(few, f.limit) && forgone > float64(max(48, 4*f.limit))
+		forgone := float64(f.full*span) - float64(r.answers)
+		return whole && (r.left <= 0 || r.answers >= max(few, f.limit) && forgone > float64(max(48, 4*f.limit)))
 	case r.left <= 0:
-		return float64(now-r.began) >= f.slow() // Any shorter, and it may see only the quick work.
+		return whole && span >= f.latency
 	}
 	return f.phase == watching && r.answers >= max(few, f.limit/3) && f.latency > roomy*f.unloaded && f.strained(now)
 }
@@ -56,9 +57,12 @@ func (f *finder) judge(now env.Instant, r reading) {
 	switch {
 	case r.futile && r.active > 0.75*float64(f.limit): // There is nothing to lose.
 		f.dip(now, r.active, 0)
+	case f.spoilt(r):
+		f.set(now, float64(f.limit), roughRound, 1)
+		f.round.repeat = true
 	case r.throughput == 0: // Quick errors say nothing about the limit.
 		f.set(now, float64(f.limit), roughRound, 1)
-	case f.phase == watching && slowdown < roomy: // A false alarm.
+	case f.phase == watching && (slowdown < roomy || f.flowing()): // A false alarm.
 		f.phase = open
 	case f.phase == watching && !f.strained(now): // It may only need more at once.
 		if f.waiting > 0 {
@@ -81,16 +85,24 @@ func (f *finder) judge(now env.Instant, r reading) {
 	}
 }
 
+// spoilt reports whether a round should be measured again before it is believed.
+// A stall says nothing about the knee. Nor does a slow dip after callers gave up,
+// since the service may still have been doing their work.
+func (f *finder) spoilt(r reading) bool {
+	hidden := f.phase == dipping && f.round.abandoned && agreeing*r.latency > f.unloaded
+	return f.phase != watching && !f.round.repeat && (hidden || f.stalled > f.round.began)
+}
+
 // judgeDip learns the unloaded latency, or cuts again if the service is still full.
 func (f *finder) judgeDip(now env.Instant, r reading) {
 	was, rest := f.unloaded, f.rest
-	f.rest = 0
+	f.rest, f.baseline.settled = 0, true
 	switch {
 	case min(r.latency, was) > agreeing*max(r.latency, was):
 		f.unloaded = (was + r.latency) / 2
 		if r.throughput < 0.8*f.full || f.limit == 1 { // Nothing queued, so that is the true figure.
 			if f.rest = min(max(4*rest, shortestRest), longestRest); rest == 0 {
-				f.forget() // what the queue added before the limit was found
+				f.forget(&f.round) // what the queue added before the limit was found
 			}
 		}
 	case r.throughput > held*f.full && f.limit > 2:
@@ -105,11 +117,12 @@ func (f *finder) judgeDip(now env.Instant, r reading) {
 	f.hold(now, min(max(r.throughput, f.full), 4*r.throughput), roughRound, 2)
 }
 
-// dip cuts the limit. Near the knee it aims at half of that, and measures with more care.
+// dip cuts the limit, and twice over while that leaves it far above the knee. Near the
+// knee it aims at half of that, and measures with more care.
 func (f *finder) dip(now env.Instant, active, throughput float64) {
 	f.phase, f.full, f.knee, f.rested, f.refusals = dipping, throughput, throughput*f.unloaded, 0, 0
 	if to := active / cut; to > 1.5*f.knee {
-		f.set(now, to, roughRound, 1)
+		f.set(now, min(to, max(to/cut, cut*f.knee)), roughRound, 1)
 	} else {
 		f.set(now, max(to/1.5, min(to, f.knee/2)), dipRound, 2)
 	}

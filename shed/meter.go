@@ -28,6 +28,9 @@ type meter struct {
 	median       float64 // of latency; it moves slowly
 	mean, square float64 // of latency and its square, over many samples
 	remembered   int64
+	// quick is the share of the last few samples that took hardly longer than
+	// unloaded work does, and slower is the latency of the others.
+	quick, slower float64
 
 	// unloaded is the latency without queueing, or zero until it is known. The finder sets it.
 	unloaded float64
@@ -46,7 +49,7 @@ const (
 	// How many samples the moving averages remember.
 	few  = 16
 	many = 1024
-	// A request stops being active when it is overtaken by this many latencies.
+	// A request stops being active when it is overtaken by this many times the slow work's latency.
 	overtaken = 3
 	// It is parked, and gives no sample, when overtaken by both of these.
 	parkedMedians = 10
@@ -70,8 +73,11 @@ func (m *meter) lead() time.Duration {
 	if m.unloaded == 0 {
 		return math.MaxInt64
 	}
-	return duration(overtaken * max(m.latency, m.unloaded))
+	return duration(overtaken * max(m.slow(), m.unloaded))
 }
+
+// silence returns the time that each active request has spent since the last answer.
+func (m *meter) silence() float64 { return m.spent / float64(max(m.active, 1)) }
 
 // parked reports whether a request was left so far behind that its time says nothing about the rest.
 func (m *meter) parked(t ticket) bool {
@@ -90,6 +96,12 @@ func (m *meter) sample(t ticket, took float64, outcome seawall.Outcome) {
 	m.samples++
 	recent := int64(max(few, m.active/16)) // With many in flight, more samples are as fresh.
 	blend(&m.latency, took, min(m.samples, recent))
+	if took <= 1.25*m.unloaded {
+		blend(&m.quick, 1, min(m.samples, recent))
+	} else {
+		blend(&m.quick, 0, min(m.samples, recent))
+		blend(&m.slower, took, min(m.samples, few))
+	}
 	if outcome == seawall.Success {
 		m.answers, m.lastAnswer = m.answers+1, m.samples
 		blend(&m.cost, m.spent, min(m.answers, recent))
@@ -110,20 +122,25 @@ func (m *meter) sample(t ticket, took float64, outcome seawall.Outcome) {
 	m.overtake(t.began, lead)
 }
 
-// remember adds a sample to the long memory.
+// remember adds a sample to the long memory, which spans several turnovers of the slow work.
 func (m *meter) remember(took float64) {
-	m.remembered = min(m.remembered+1, many)
+	m.remembered = min(m.remembered+1, max(many, int64(4*float64(m.active)*m.unevenness())))
 	blend(&m.mean, took, m.remembered)
 	blend(&m.square, float64(took*took), m.remembered)
 }
 
-// forget starts the long memory afresh from the last few samples.
-func (m *meter) forget() { m.mean, m.square, m.remembered = m.latency, m.latency*m.latency, few }
+// forget starts the long memory afresh from a round that had answers.
+func (m *meter) forget(r *round) {
+	n := float64(r.answers)
+	m.mean, m.square, m.remembered = r.useful/n, r.squares/n, int64(r.answers)
+}
 
-// slow returns the latency of the request that holds a slot at a random moment.
-// Where quick and slow work share the slots, it is that of the slow work, and so
-// says how long a healthy service may be full.
-func (m *meter) slow() float64 { return max(m.square/max(m.mean, 1), m.latency) }
+// occupant returns the usual latency of the request that holds a slot at a random
+// moment. Where quick and slow work share the slots, it is that of the slow work.
+func (m *meter) occupant() float64 { return m.square / max(m.mean, 1) }
+
+// slow returns how long slow work takes now, and so how long a healthy service may be full.
+func (m *meter) slow() float64 { return max(m.occupant(), m.latency) }
 
 // unevenness returns 1 for work that always takes the same time, and more the more it varies.
 func (m *meter) unevenness() float64 { return max(m.square/max(m.mean*m.mean, 1), 1) }

@@ -8,10 +8,16 @@ type round struct {
 	running bool
 	began   env.Instant
 	left    int // requests that must still end
+	// abandoned means that a request was given up late, also before the round ran.
+	abandoned bool
+	repeat    bool // of a round that was spoilt
 
 	answers int
-	wasted  int     // requests that took their full time and did not succeed
-	spent   float64 // by active requests, up to the last answer
+	wasted  int // requests that took their full time and did not succeed
+	// The sums of the answers' latencies and of their squares, and of the time that the rest took.
+	useful, squares, useless float64
+
+	spent float64 // by active requests, up to the last answer
 	// The answers to requests that began in the round, and the sum of their latencies.
 	fresh int
 	took  float64
@@ -22,7 +28,7 @@ type reading struct {
 	active     float64 // on average
 	throughput float64 // answers a nanosecond
 	latency    float64
-	// futile means that nearly all the work was wasted, as when callers give up.
+	// futile means that nearly all the time was wasted, as when callers give up.
 	futile bool
 }
 
@@ -33,6 +39,8 @@ func (r *round) start(now env.Instant, m *meter) {
 // answer counts a success, before the meter does.
 func (r *round) answer(t ticket, took float64, m *meter) {
 	r.answers++
+	r.useful += took
+	r.squares += float64(took * took)
 	r.spent += m.spent
 	if t.began >= r.began {
 		r.fresh++
@@ -40,10 +48,17 @@ func (r *round) answer(t ticket, took float64, m *meter) {
 	}
 }
 
+// waste counts a request that ended without a success.
+func (r *round) waste(took float64, m *meter) {
+	if r.useless += took; took > 0.9*m.latency {
+		r.wasted++
+	}
+}
+
 func (r *round) read(now env.Instant, m *meter) reading {
 	spent, span := r.spent+m.spent, float64(now-r.began)
 	return reading{
-		futile:     r.wasted > 4*r.answers,
+		futile:     r.useless > 4*r.useful,
 		active:     spent / span,
 		throughput: float64(r.answers) / span,
 		// Each way of measuring can only miss slow requests: Little's law those that

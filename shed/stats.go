@@ -45,7 +45,7 @@ func (s *Shedder) Stats() Stats {
 func (s *Shedder) reason(now env.Instant) string {
 	f := &s.finder
 	f.advance(now)
-	silence := f.spent / float64(max(f.active, 1))
+	silence := f.silence()
 	switch {
 	case s.config.Limit > 0 && !s.config.Off:
 		return fmt.Sprintf("more requests arrive than the fixed limit of %d lets through", s.config.Limit)

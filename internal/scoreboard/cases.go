@@ -103,6 +103,10 @@ func Cases() []Case {
 		extra(newCase("3× equal clients", overloaded, func(t *Trial) {
 			t.send(3, t.Length(), func(r *Request) { r.Client = uint8(t.random.IntN(3)) })
 		})),
+		extra(newCase("3× two routes", overloaded, mixedOverload)),
+		extra(newCase("3× beside cache hits", overloaded, hits)),
+		extra(newCase("0.8× stalls", overloaded, stalls(0.8))),
+		extra(newCase("3× stalls", overloaded, stalls(3))),
 		extra(newCase("1.1× cold", overloaded, steady(1.1))),
 		extra(newCase("work 10× slower", disturbed, slower(10))),
 		extra(newCase("route jams", disturbed, jams)),

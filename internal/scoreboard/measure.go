@@ -10,11 +10,11 @@ func (t *Trial) inTime(i int, fates []Fate) bool {
 	return fates[i].Ended != 0 && fates[i].Ended.Sub(t.Requests[i].At) <= t.allowed
 }
 
-// Answers counts those that were in time and came between two instants. Leaving
-// out what comes after the run keeps a long queue from scoring above capacity.
+// Answers counts those that took a slot, were in time and came between two instants.
+// Leaving out what comes after the run keeps a long queue from scoring above capacity.
 func (t *Trial) Answers(fates []Fate, from, to env.Instant) (n float64) {
 	for i, f := range fates {
-		if t.inTime(i, fates) && f.Ended >= from && f.Ended < to {
+		if !t.Requests[i].apart && t.inTime(i, fates) && f.Ended >= from && f.Ended < to {
 			n++
 		}
 	}

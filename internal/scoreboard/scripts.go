@@ -30,6 +30,15 @@ func halves(t *Trial) {
 	t.outage = outage{t.to / 3, 2 * t.to / 3, t.Slots / 2}
 }
 
+// stalls takes every slot for a tenth of the run, and counts from then on.
+func stalls(load float64) func(*Trial) {
+	return func(t *Trial) {
+		t.send(load, 2*t.Length(), nil)
+		t.outage = outage{t.to * 4 / 10, t.to / 2, t.Slots}
+		t.from = t.outage.to
+	}
+}
+
 // slower multiplies the work after a third of the run, and allows for that. The
 // load is 0.75× of the capacity that is left.
 func slower(factor time.Duration) func(*Trial) {
@@ -59,6 +68,33 @@ func mix(t *Trial) {
 			}
 		})
 	}
+}
+
+// mixedOverload is 3× load after a healthy spell. Four requests in five take a
+// hundredth of the time of the rest, by which all are timed.
+func mixedOverload(t *Trial) {
+	twoRoutes := func(r *Request) {
+		if t.random.IntN(5) > 0 {
+			r.work /= 100
+		}
+	}
+	const perSlow = 1 / (0.2 + 0.8/100)
+	t.send(0.6*perSlow, t.Length()/5, twoRoutes)
+	t.from = t.to
+	t.send(3*perSlow, t.Length()/2, twoRoutes)
+}
+
+// hits is 3× load after a healthy spell, beside half as many requests that are
+// answered at once and take no slot.
+func hits(t *Trial) {
+	some := func(r *Request) {
+		if t.random.IntN(3) == 0 {
+			r.apart, r.work = true, r.work/100
+		}
+	}
+	t.send(0.6*1.5, t.Length()/2, some)
+	t.from = t.to
+	t.send(3*1.5, t.Length(), some)
 }
 
 // hangs sends a fifth of the requests to a route with a dependency of its own.
