@@ -31,6 +31,7 @@ type response struct {
 	status   int
 	err      error      // that the response reports
 	replaced bool       // by our own, so the handler's writes go nowhere
+	replay   bool       // of a stored response, whose status says nothing of our deadline
 	written  int        // bytes of the body
 	hijacked chan error // gets what closed the connection
 }
@@ -87,7 +88,7 @@ func (w *response) WriteHeader(status int) {
 	case w.replaced:
 	case w.status != 0 || informational:
 		w.w.WriteHeader(status)
-	case status/100 == 5 && errors.Is(w.work.Err(), context.DeadlineExceeded): // The handler is reporting our deadline.
+	case status/100 == 5 && !w.replay && errors.Is(w.work.Err(), context.DeadlineExceeded): // The handler is reporting our deadline.
 		w.replace(context.DeadlineExceeded)
 	case startsStream(status, w.Header()):
 		if err := w.work.BecomeStream(); err != nil {
