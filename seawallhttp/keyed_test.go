@@ -352,6 +352,21 @@ func TestAStoreThatHangsKeepsNoOtherRequestOut(t *testing.T) {
 	}
 }
 
+func TestAStoredFailureIsReplayedAsItWasAfterTheDeadlineToo(t *testing.T) {
+	t.Parallel()
+	s := newTill(t, withKeys(idempotency.Config{}), status(http.StatusBadGateway))
+	var slow atomic.Bool
+	s.use(hooked(func(_, _ []byte) error {
+		if slow.Load() {
+			time.Sleep(roomy + short)
+		}
+		return nil
+	}))
+	s.expect("502 run 1", "POST /", "", aKey)
+	slow.Store(true)
+	s.expect("502 run 1 replayed", "POST /", "", aKey, fmt.Sprint("Seawall-Timeout-Ms: ", roomy.Milliseconds()))
+}
+
 func TestAHandlerThatLostItsLeaseIsCancelledAndNotRunAgain(t *testing.T) {
 	t.Parallel()
 	var down atomic.Bool
