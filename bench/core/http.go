@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/seawall-go/seawall/bench/internal/contest"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/seawallhttp"
@@ -16,18 +17,18 @@ import (
 
 // The handler does no work, and client and server share the machine, so every
 // cost of the adapter shows.
-func httpContests() []contest {
+func httpContests() []contest.Contest {
 	hello := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") })
-	var contests []contest
+	var contests []contest.Contest
 	for _, callers := range []int{1, 16} {
 		guard, gate := must(outbound.New(outbound.Config{})), must(inbound.New(inbound.Config{}))
 		ours := roundTrip(seawallhttp.Transport(guard, nil), seawallhttp.Handler(gate, hello))
 		pool := http.DefaultTransport.(*http.Transport).Clone()
 		pool.MaxIdleConnsPerHost = callers
 		bare := roundTrip(pool, hello)
-		contests = append(contests, contest{fmt.Sprintf("HTTP round trip, %d at once", callers), callers, ours, []peer{
-			{"bare net/http", 0.9, bare},
-			{"net/http with deadlines by hand", 0, roundTrip(withDeadline{pool.Clone()}, underDeadline(hello))},
+		contests = append(contests, contest.Contest{Work: fmt.Sprintf("HTTP round trip, %d at once", callers), Callers: callers, Seawall: ours, Peers: []contest.Peer{
+			{Name: "bare net/http", Target: 0.9, Call: bare},
+			{Name: "net/http with deadlines by hand", Call: roundTrip(withDeadline{pool.Clone()}, underDeadline(hello))},
 		}})
 	}
 	return contests

@@ -10,12 +10,13 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/bench/internal/contest"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/ratelimit"
 )
 
-func patternContests() []contest {
+func patternContests() []contest.Contest {
 	ctx := context.Background()
 	bucket := must(ratelimit.New(ratelimit.Config{Rate: ratelimit.Per(perSecond, time.Second)}))
 	circuit := must(breaker.New(breaker.Config{}))
@@ -24,33 +25,33 @@ func patternContests() []contest {
 	peerCircuit := gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{Interval: 10 * time.Second})
 	peerSlots := semaphore.NewWeighted(1024)
 
-	alone := []contest{
-		{"token bucket", 1, func() {
+	alone := []contest.Contest{
+		{Work: "token bucket", Callers: 1, Seawall: func() {
 			must(bucket.Acquire(ctx, ratelimit.Request{}))
-		}, []peer{{"x/time/rate", 1, func() {
+		}, Peers: []contest.Peer{{Name: "x/time/rate", Target: 1, Call: func() {
 			if !peerBucket.Allow() {
 				check(seawall.ErrRateLimited)
 			}
 		}}}},
-		{"breaker", 1, func() {
+		{Work: "breaker", Callers: 1, Seawall: func() {
 			permit, err := circuit.Acquire()
 			check(err)
 			permit.Done(seawall.Success)
-		}, []peer{{"gobreaker", 1, func() {
+		}, Peers: []contest.Peer{{Name: "gobreaker", Target: 1, Call: func() {
 			must(peerCircuit.Execute(func() (struct{}, error) { return struct{}{}, nil }))
 		}}}},
-		{"bulkhead", 1, func() {
+		{Work: "bulkhead", Callers: 1, Seawall: func() {
 			permit, err := slots.Acquire(ctx, bulkhead.Request{})
 			check(err)
 			permit.Done(seawall.Success)
-		}, []peer{{"semaphore", 1, func() {
+		}, Peers: []contest.Peer{{Name: "semaphore", Target: 1, Call: func() {
 			check(peerSlots.Acquire(ctx, 1))
 			peerSlots.Release(1)
 		}}}},
 	}
-	var contests []contest
+	var contests []contest.Contest
 	for _, c := range alone {
-		contests = append(contests, c, contest{c.work + ", in parallel", runtime.GOMAXPROCS(0), c.seawall, c.peers})
+		contests = append(contests, c, contest.Contest{Work: c.Work + ", in parallel", Callers: runtime.GOMAXPROCS(0), Seawall: c.Seawall, Peers: c.Peers})
 	}
 	return contests
 }

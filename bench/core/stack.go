@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/bench/internal/contest"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/ratelimit"
 )
@@ -25,7 +26,7 @@ const perSecond = 1_000_000_000
 
 // Each stack has retries, a rate limit, a bulkhead, a breaker and an attempt
 // timeout. Only Seawall's also has a total timeout, a budget and percentiles.
-func stackContests() []contest {
+func stackContests() []contest.Contest {
 	plain := func(context.Context) error { return nil }
 	watchful := func(ctx context.Context) error {
 		select {
@@ -35,9 +36,9 @@ func stackContests() []contest {
 			return nil
 		}
 	}
-	return []contest{
-		{"guard, call succeeds", 1, guarded(plain), []peer{{"failsafe-go", 10, failsafeStack(plain)}, {"hand-glued", 4, gluedStack(plain)}}},
-		{"guard, with ctx.Done()", 1, guarded(watchful), []peer{{"failsafe-go", 2.5, failsafeStack(watchful)}, {"hand-glued", 1, gluedStack(watchful)}}},
+	return []contest.Contest{
+		{Work: "guard, call succeeds", Callers: 1, Seawall: guarded(plain), Peers: []contest.Peer{{Name: "failsafe-go", Target: 10, Call: failsafeStack(plain)}, {Name: "hand-glued", Target: 4, Call: gluedStack(plain)}}},
+		{Work: "guard, with ctx.Done()", Callers: 1, Seawall: guarded(watchful), Peers: []contest.Peer{{Name: "failsafe-go", Target: 2.5, Call: failsafeStack(watchful)}, {Name: "hand-glued", Target: 1, Call: gluedStack(watchful)}}},
 	}
 }
 

@@ -1,4 +1,4 @@
-package main
+package contest
 
 import (
 	"runtime"
@@ -16,23 +16,23 @@ type result struct {
 	allocations float64   // of a call
 }
 
-func (c contest) run(length time.Duration) (ours result, theirs []result) {
-	calls := []func(){c.seawall}
-	for _, p := range c.peers {
-		calls = append(calls, p.call)
+func (c Contest) run(length time.Duration) (ours result, theirs []result) {
+	calls := []func(){c.Seawall}
+	for _, p := range c.Peers {
+		calls = append(calls, p.Call)
 	}
 	turn := length / time.Duration(rounds*len(calls))
 	counts := make([]int, len(calls))
 	for i, call := range calls {
-		counts[i] = c.callers
+		counts[i] = c.Callers
 		for took := time.Duration(0); took < turn/2; counts[i] *= 2 {
-			took, _ = repeat(call, counts[i], c.callers)
+			took, _ = repeat(call, counts[i], c.Callers)
 		}
 	}
 	results := make([]result, len(calls))
 	for range rounds {
 		for i, call := range calls {
-			took, allocations := repeat(call, counts[i], c.callers)
+			took, allocations := repeat(call, counts[i], c.Callers)
 			results[i].nanos = append(results[i].nanos, float64(took)/float64(counts[i]))
 			results[i].allocations += float64(allocations) / float64(counts[i]*rounds)
 		}
