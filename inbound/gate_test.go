@@ -237,11 +237,13 @@ func TestAWrongConfigNamesEveryField(t *testing.T) {
 		Routes: []inbound.Route{
 			{Match: "checkout"}, {Match: "/a"}, {Match: "/a"}, {Match: "post /b", Priority: 9}, {},
 			{Match: "/c", Exempt: true, Stream: true}, {Match: "/d", RateLimit: ratelimit.Config{Key: "ip"}},
+			{Match: "shop.Cart/Get"},
 		},
 	})
 	for _, text := range []string{
 		"Timeout:", "Shed.Limit:", "TrustedPeers[0]:", "Routes[0].Match:", `Routes[2].Match: pattern "/a" conflicts with pattern "/a"`,
 		"write POST", "Routes[3].Priority:", "Routes[4].Match:", "Routes[5].Exempt:", "Routes[6].RateLimit.Key:",
+		"write /shop.Cart/Get",
 	} {
 		if err == nil || !strings.Contains(err.Error(), text) {
 			t.Errorf("%q is not in: %v", text, err)

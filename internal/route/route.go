@@ -23,6 +23,9 @@ func (pattern) ServeHTTP(http.ResponseWriter, *http.Request) {}
 // The mux names the Go source that registered each pattern, which would be this file.
 var registeredAt = regexp.MustCompile(` \(registered at [^\n]*?:\d+\)`)
 
+// The mux would take this for a host and a path.
+var slashlessMethod = regexp.MustCompile(`^(\w+\.)*[A-Z]\w*[a-z]\w*/\w*$`)
+
 // Add adds a pattern, unless it is malformed or conflicts with another.
 func (t *Table) Add(match string) (err error) {
 	defer func() { // The mux has no other way to say so.
@@ -33,6 +36,9 @@ func (t *Table) Add(match string) (err error) {
 	}()
 	if fields := strings.Fields(match); len(fields) > 1 && fields[0] != strings.ToUpper(fields[0]) && !strings.Contains(fields[0], "/") {
 		return fmt.Errorf("the method %q would match no request; write %s", fields[0], strings.ToUpper(fields[0]))
+	}
+	if slashlessMethod.MatchString(match) {
+		return fmt.Errorf("%q would match no gRPC call; write /%s", match, match)
 	}
 	t.mux.Handle(match, pattern(match))
 	return nil
