@@ -364,7 +364,12 @@ func TestAStoredFailureIsReplayedAsItWasAfterTheDeadlineToo(t *testing.T) {
 	}))
 	s.expect("502 run 1", "POST /", "", aKey)
 	slow.Store(true)
-	s.expect("502 run 1 replayed", "POST /", "", aKey, fmt.Sprint("Seawall-Timeout-Ms: ", roomy.Milliseconds()))
+	hurried := s.gate.Config()
+	hurried.Timeout = roomy
+	if err := s.gate.Update(hurried); err != nil {
+		t.Fatal(err)
+	}
+	s.expect("502 run 1 replayed", "POST /", "", aKey)
 }
 
 func TestAHandlerThatLostItsLeaseIsCancelledAndNotRunAgain(t *testing.T) {
