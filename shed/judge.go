@@ -44,7 +44,7 @@ func (f *finder) strained(now env.Instant) bool {
 		excess, usual = excess+float64(f.active)-f.watched, f.watched
 	}
 	// Where a few slow requests can fill the slots, many quick ones pile up behind them.
-	return now >= f.graced && excess > max(usual, chanceBacklog*max(f.unevenness()/4, 1))
+	return now >= f.graced && excess > max(usual, chanceBacklog*max(f.unevenness()-4, 1))
 }
 
 // judge sets the limit for the next round.

@@ -23,6 +23,8 @@ type Stats struct {
 	Shedding bool
 	// Reason says why in plain words, for people. It is empty unless Shedding.
 	Reason string
+
+	_ struct{}
 }
 
 // Stats returns the state now.

@@ -18,6 +18,17 @@ func few() (services []Service) {
 	return services
 }
 
+func meets(t *testing.T, c Case, s Service) {
+	t.Helper()
+	trial := c.Trial(s)
+	fates := trial.Default()
+	for _, m := range c.Measures {
+		if figure := m.Of(trial, fates); !m.Meets(figure, m.Worst) {
+			t.Errorf("%v: %s is %.2f, and the target %v", trial.Service, m.Name, figure, m.Worst)
+		}
+	}
+}
+
 func TestTheDefaultGateMeetsItsTargets(t *testing.T) {
 	services := few()
 	// These add time and little else to the cases that are left.
@@ -25,13 +36,7 @@ func TestTheDefaultGateMeetsItsTargets(t *testing.T) {
 	for i, c := range slices.DeleteFunc(Cases(), func(c Case) bool { return c.Extra || slices.Contains(similar, c.Name) }) {
 		t.Run(c.Name, func(t *testing.T) {
 			t.Parallel()
-			trial := c.Trial(services[i%len(services)])
-			fates := trial.Default()
-			for _, m := range c.Measures {
-				if figure := m.Of(trial, fates); !m.Meets(figure, m.Worst) {
-					t.Errorf("%v: %s is %.2f, and the target %v", trial.Service, m.Name, figure, m.Worst)
-				}
-			}
+			meets(t, c, services[i%len(services)])
 		})
 	}
 }
@@ -66,5 +71,23 @@ func TestASeedFixesARun(t *testing.T) {
 	trial.send(3, 50*trial.Work, func(r *Request) { r.Client = uint8(trial.random.IntN(100)) })
 	if !slices.Equal(trial.Default(), trial.Default()) {
 		t.Error("two runs differ")
+	}
+}
+
+func TestTheControllerIsNotMisled(t *testing.T) {
+	for _, test := range []struct {
+		by, name string
+		seed     uint64
+	}{
+		{"a stall during a dip", "3× stalls", 1108},
+		{"a larger share of slow work", "mix shifts", 1037},
+		{"a dip that sees only quick work", "3× two routes", 1025},
+		{"work whose callers have left", "3× callers leave", 1078},
+	} {
+		t.Run(test.by, func(t *testing.T) {
+			t.Parallel()
+			cases := Cases()
+			meets(t, cases[slices.IndexFunc(cases, func(c Case) bool { return c.Name == test.name })], Draw(test.seed))
+		})
 	}
 }
