@@ -76,7 +76,13 @@ func prepare(tx *bbolt.Tx, path string) error {
 		return laterFormat(found)
 	}
 	t := tables{records: tx.Bucket(recordsBucket), ends: tx.Bucket(endsBucket)}
-	return t.verify()
+	if err := t.verify(); err != nil {
+		return err
+	}
+	if err := verifyPages(tx); err != nil {
+		return err
+	}
+	return about.Put([]byte(formatKey), []byte(format)) // Only a write reads all of the page that lists the buckets.
 }
 
 // survive turns into an error the panic or memory fault with which bbolt meets a damaged page.

@@ -3,7 +3,6 @@ package bolt_test
 import (
 	"bytes"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -13,16 +12,13 @@ import (
 
 // The fuzzer writes over part of a page.
 func FuzzADamagedFileIsRefusedOrLosesNothing(f *testing.F) {
-	const keys = 60 // enough for branch pages
-	path := filepath.Join(f.TempDir(), "seawall.db")
-	s := must(bolt.Open(path))
-	for i := range keys {
-		must(s.Swap(f.Context(), key(i), nil, []byte(key(i)), 1000*time.Hour))
-	}
-	s.Close()
-	good, size := must(os.ReadFile(path)), os.Getpagesize()
-	for page := range uint8(4) {
-		f.Add(page, uint16(16), []byte{2})
+	// The file is a fixed one, since bbolt picks pages at random. Its keys are enough for branch pages, and live for centuries.
+	const keys, size = 60, 4096
+	good := must(os.ReadFile("testdata/sixty-keys.db"))
+	for page := range uint8(len(good)/size - 2) {
+		f.Add(page, uint16(15), []byte{48}) // its length
+		f.Add(page, uint16(16), []byte{2})  // its first entry
+		f.Add(page, uint16(31), []byte{48}) // the length of its first value
 	}
 	f.Fuzz(func(t *testing.T, page uint8, offset uint16, damage []byte) {
 		// The first two pages are copies for a crash: with one of them torn, the last write never happened.
