@@ -46,8 +46,8 @@ func answerWith(p problem.Problem, cause error) *answer {
 // answerTo answers the error of a handler that was given work.
 func answerTo(work context.Context, err error) *answer {
 	a := &answer{cause: err, status: statusOf(err)}
-	_, chosen := err.(statusError)
-	_, guards := err.(*guardError) //nolint:errorlint // The top is what matters.
+	_, chosen := err.(statusError) //nolint:errorlint // A status at the top is the handler's own choice,
+	_, guards := err.(*guardError) //nolint:errorlint // unless a guard put it there.
 	if p := problem.Of(err); p != problem.Failed && (!chosen || guards) {
 		if p.Status == problem.StatusClientLeft && work.Err() == nil {
 			p = problem.Failed // Something else was cancelled, and the client is still waiting.

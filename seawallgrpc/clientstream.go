@@ -174,11 +174,9 @@ func (s *clientStream) SendMsg(m any) error {
 	s.waiting.Add(1)
 	defer s.waiting.Add(-1)
 	err := s.ClientStream.SendMsg(m)
-	switch err { //nolint:errorlint // gRPC promises io.EOF itself.
-	case nil:
+	if err == nil {
 		s.limits.Listen()
-	case io.EOF: // RecvMsg has the status.
-	default:
+	} else if err != io.EOF { //nolint:errorlint // gRPC promises io.EOF itself, and then RecvMsg has the status.
 		err = s.fail(err)
 	}
 	return err

@@ -35,6 +35,7 @@ func TestThePolicyFileInTheManualNamesMethods(t *testing.T) {
 	if err := drain(must(open(t.Context(), conn, chat))); status.Code(err) != codes.DeadlineExceeded {
 		t.Errorf("a silent stream: %v", err)
 	}
+	eventually(t, "its handler returned", func() bool { return gate.Stats().Failed == 1 })
 
 	check(gate.Update(inbound.Config{RateLimit: onceAnHour, Routes: []inbound.Route{{Match: "/shop.Cart/", Exempt: true}}}))
 	before := gate.Stats().Counts
