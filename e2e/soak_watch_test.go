@@ -19,7 +19,7 @@ type figures map[string]float64
 
 // permits are the figures of /state that count what a request holds.
 var permits = []string{
-	"inbound.api.shed.in_flight", "inbound.api.shed.queued", "inbound.api.rate_limit.waiting", "inbound.api.streams",
+	"inbound.api.shed.in_flight", "inbound.api.shed.queued", "inbound.api.rate_limit.queued", "inbound.api.streams",
 	"outbound.bank.bulkhead.in_use", "outbound.bank.bulkhead.queued", "outbound.bank.streams",
 	"proxy.0.upstreams.0.in_flight", "proxy.0.upstreams.1.in_flight",
 }
@@ -28,13 +28,17 @@ var permits = []string{
 var levels = []struct {
 	name, metric string
 	unit, slack  float64
+	over         func(rests []float64) float64
 }{
-	{"goroutines", "go_goroutines", 1, 2},
-	{"descriptors", "process_open_fds", 1, 2},
+	// Some rests find a few more, which are gone by the next. A leak raises the floor.
+	{"goroutines", "go_goroutines", 1, 2, slices.Min[[]float64]},
+	{"descriptors", "process_open_fds", 1, 2, slices.Min[[]float64]},
 	// The collector's goal is twice the heap that it last found alive.
-	{"MiB of live heap", "go_memstats_next_gc_bytes", 2 << 20, 0.5},
-	{"MiB resident", "process_resident_memory_bytes", 1 << 20, 8},
+	{"MiB of live heap", "go_memstats_next_gc_bytes", 2 << 20, 0.5, median},
+	{"MiB resident", "process_resident_memory_bytes", 1 << 20, 8, median},
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func (n *node) findAdmin(t *testing.T) {
 	const message = "admin listening"
@@ -168,16 +172,11 @@ func (s *soak) rest(round int) {
 func (n *node) checkLevels(t *testing.T) {
 	third := len(n.rests) / 3
 	for _, level := range levels {
-		median := func(rests []figures) float64 {
-			var values []float64
-			for _, rest := range rests {
-				values = append(values, rest[level.name])
-			}
-			slices.Sort(values)
-			return values[len(values)/2]
+		var recent []float64
+		for _, rest := range n.rests[len(n.rests)-2*third:] {
+			recent = append(recent, rest[level.name])
 		}
-		recent := n.rests[len(n.rests)-2*third:]
-		before, after := median(recent[:third]), median(recent[third:])
+		before, after := level.over(recent[:third]), level.over(recent[third:])
 		t.Logf("%s: from %.4g to %.4g %s", n.name, before, after, level.name)
 		if after > before+level.slack {
 			t.Errorf("%s grew by more than %v %s", n.name, level.slack, level.name)
