@@ -2,7 +2,6 @@ package ratelimit_test
 
 import (
 	"context"
-	"flag"
 	"testing"
 	"time"
 
@@ -12,13 +11,6 @@ import (
 	"github.com/seawall-go/seawall/internal/env/virtual"
 	"github.com/seawall-go/seawall/ratelimit"
 )
-
-// The properties try the same cases on every run, unless -rapid.seed asks for others.
-func init() {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-}
 
 func drawConfig(t *rapid.T, a ratelimit.Algorithm) ratelimit.Config {
 	c := ratelimit.Config{

@@ -1,12 +1,12 @@
 package ratelimit
 
 import (
-	"container/heap"
 	"context"
 	"sync"
 	"sync/atomic"
 
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/ranked"
 )
 
 // mostSleepers bounds the goroutines that wait in one limiter.
@@ -19,8 +19,8 @@ const mostSleepers = 100_000
 // that no live one outlasts, and nothing would pass. So a call that leaves trades
 // turns with the last in its line, and gives that one back.
 type lobby struct {
-	seats atomic.Int64  // taken with the booking, before the call is in its line
-	turns atomic.Uint64 // ever made
+	seats atomic.Int64 // taken with the booking, before the call is in its line
+	turns atomic.Int64 // ever made
 
 	mu    sync.Mutex
 	lines map[string]*line // none is empty
@@ -28,7 +28,7 @@ type lobby struct {
 
 // A turn is a booking that is still to come.
 type turn struct {
-	number   uint64 // in order of booking
+	number   int64 // in order of booking
 	at       env.Instant
 	cost     int64
 	giveBack func()
@@ -37,8 +37,11 @@ type turn struct {
 type sleeper struct {
 	*turn
 	moved *env.Signal
-	index int // in its line
+	place ranked.Item[int64, *sleeper]
 }
+
+// A line holds one key's sleepers, with the last booked first.
+type line = ranked.Queue[int64, *sleeper]
 
 // newTurn is called under the lock of the key's meter.
 func (l *lobby) newTurn(at env.Instant, cost int64, giveBack func()) *turn {
@@ -85,7 +88,8 @@ func (l *lobby) join(key string, s *sleeper) {
 	if l.lines[key] == nil {
 		l.lines[key] = new(line)
 	}
-	heap.Push(l.lines[key], s)
+	s.place.Value = s
+	l.lines[key].Put(&s.place, -s.number)
 }
 
 // leave passes on the turn of s if that is still to come.
@@ -94,42 +98,20 @@ func (l *lobby) leave(e *env.Env, key string, s *sleeper) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	line := l.lines[key]
-	if heap.Remove(line, s.index); line.Len() == 0 {
+	line.Remove(&s.place)
+	first := line.First()
+	if first == nil {
 		delete(l.lines, key)
 	}
 	if s.at <= e.Now() {
 		return
 	}
-	if line.Len() > 0 {
-		if last := (*line)[0]; last.number > s.number && last.at >= s.at && last.cost <= s.cost {
+	if first != nil {
+		if last := first.Value; last.number > s.number && last.at >= s.at && last.cost <= s.cost {
 			s.turn, last.turn = last.turn, s.turn
-			heap.Fix(line, 0)
+			line.Put(first, -last.number)
 			last.moved.Send()
 		}
 	}
 	s.giveBack()
-}
-
-// A line is a heap of one key's sleepers, with the last booked on top.
-type line []*sleeper
-
-func (l line) Len() int           { return len(l) }
-func (l line) Less(i, j int) bool { return l[i].number > l[j].number }
-
-func (l line) Swap(i, j int) {
-	l[i], l[j] = l[j], l[i]
-	l[i].index, l[j].index = i, j
-}
-
-func (l *line) Push(x any) {
-	s := x.(*sleeper)
-	s.index = len(*l)
-	*l = append(*l, s)
-}
-
-func (l *line) Pop() any {
-	last := len(*l) - 1
-	s := (*l)[last]
-	(*l)[last], *l = nil, (*l)[:last]
-	return s
 }

@@ -3,7 +3,6 @@ package memstore
 
 import (
 	"bytes"
-	"container/heap"
 	"context"
 	"errors"
 	"math"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/ranked"
 )
 
 var errFull = seawall.NotStarted(errors.New("its memory is full of live keys; raise max_memory, shorten ttl, or name a store"))
@@ -30,17 +30,18 @@ type Store struct {
 	mu         sync.Mutex
 	size, most int
 	entries    map[string]*entry
-	byEnd      queue
+	byEnd      ranked.Queue[env.Instant, pair]
 }
 
-type entry struct {
+// An entry's rank is the time when it expires.
+type entry = ranked.Item[env.Instant, pair]
+
+type pair struct {
 	key   string
 	value []byte
-	end   env.Instant
-	index int // in byEnd
 }
 
-func (e *entry) size() int { return overhead + len(e.key) + cap(e.value) }
+func (p pair) size() int { return overhead + len(p.key) + cap(p.value) }
 
 // New returns an empty store of most bytes.
 func New(e *env.Env, most int) *Store {
@@ -61,8 +62,8 @@ func (s *Store) Swap(_ context.Context, key string, old, next []byte, ttl time.D
 	now := s.env.Now()
 	s.sweep(now, sweepStep)
 	held := s.entries[key]
-	if held != nil && held.end > now {
-		found = held.value
+	if held != nil && held.Rank() > now {
+		found = held.Value.value
 	}
 	if !bytes.Equal(found, old) {
 		return found, nil
@@ -73,13 +74,13 @@ func (s *Store) Swap(_ context.Context, key string, old, next []byte, ttl time.D
 	if len(next) == 0 {
 		return found, nil
 	}
-	e := &entry{key: key, value: next, end: now.Add(ttl)}
-	if found == nil && s.size+e.size() > s.most {
+	e := &entry{Value: pair{key, next}}
+	if found == nil && s.size+e.Value.size() > s.most {
 		return nil, errFull
 	}
 	s.entries[key] = e
-	s.size += e.size()
-	heap.Push(&s.byEnd, e)
+	s.size += e.Value.size()
+	s.byEnd.Put(e, now.Add(ttl))
 	return found, nil
 }
 
@@ -92,37 +93,17 @@ func (s *Store) Size() int {
 }
 
 func (s *Store) sweep(now env.Instant, most int) {
-	for ; most > 0 && len(s.byEnd) > 0 && s.byEnd[0].end <= now; most-- {
-		s.remove(s.byEnd[0])
+	for range most {
+		first := s.byEnd.First()
+		if first == nil || first.Rank() > now {
+			return
+		}
+		s.remove(first)
 	}
 }
 
 func (s *Store) remove(e *entry) {
-	heap.Remove(&s.byEnd, e.index)
-	delete(s.entries, e.key)
-	s.size -= e.size()
-}
-
-// A queue is a heap with the first entry to expire on top.
-type queue []*entry
-
-func (q queue) Len() int           { return len(q) }
-func (q queue) Less(i, j int) bool { return q[i].end < q[j].end }
-
-func (q queue) Swap(i, j int) {
-	q[i], q[j] = q[j], q[i]
-	q[i].index, q[j].index = i, j
-}
-
-func (q *queue) Push(x any) {
-	e := x.(*entry)
-	e.index = len(*q)
-	*q = append(*q, e)
-}
-
-func (q *queue) Pop() any {
-	last := len(*q) - 1
-	e := (*q)[last]
-	(*q)[last], *q = nil, (*q)[:last]
-	return e
+	s.byEnd.Remove(e)
+	delete(s.entries, e.Value.key)
+	s.size -= e.Value.size()
 }

@@ -21,7 +21,7 @@ func newCoroutine(w *World) *coroutine {
 	c := &coroutine{world: w}
 	resume, stop := iter.Pull(c.work)
 	c.stop = stop
-	c.turn.run = func() {
+	c.turn.Value = func() {
 		w.running = c
 		resume()
 		w.running = nil
@@ -41,7 +41,7 @@ func (c *coroutine) work(yield func(struct{}) bool) {
 // Park implements [env.Sleeper].
 func (c *coroutine) Park(until env.Instant) {
 	if until != env.Never {
-		c.world.events.schedule(&c.turn, until)
+		c.world.events.Put(&c.turn, until)
 	}
 	c.parked = true
 	if !c.yield(struct{}{}) {
@@ -54,7 +54,7 @@ func (c *coroutine) Park(until env.Instant) {
 func (c *coroutine) Wake() {
 	if c.parked {
 		c.parked = false
-		c.world.events.schedule(&c.turn, c.world.now)
+		c.world.events.Put(&c.turn, c.world.now)
 	}
 }
 

@@ -7,14 +7,18 @@ import (
 	"math/rand/v2"
 
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/ranked"
 )
+
+// An event is a function that is to run at a time.
+type event = ranked.Item[env.Instant, func()]
 
 // A World is not safe for use by several real goroutines, but Worlds are independent.
 type World struct {
 	env     *env.Env
 	random  *rand.PCG
 	now     env.Instant
-	events  queue
+	events  ranked.Queue[env.Instant, func()]
 	running *coroutine
 	all     []*coroutine
 	idle    []*coroutine
@@ -54,12 +58,12 @@ func (w *World) Go(f func()) {
 		w.all = append(w.all, c)
 	}
 	c.job = f
-	w.events.schedule(&c.turn, w.now)
+	w.events.Put(&c.turn, w.now)
 }
 
 // At calls f at t, or now if t has passed. It costs no coroutine, so f must not wait.
 func (w *World) At(t env.Instant, f func()) {
-	w.events.schedule(&event{run: f}, max(t, w.now))
+	w.events.Put(&event{Value: f}, max(t, w.now))
 }
 
 // Run runs the events up to and including until, and leaves the clock there.
@@ -70,21 +74,22 @@ func (w *World) Run(until env.Instant) { w.Advance(until, math.MaxInt) }
 // Advance is Run for at most that many events. It reports whether it got to until.
 func (w *World) Advance(until env.Instant, events int) bool {
 	for range events {
-		e := w.events.next(until)
-		if e == nil {
+		e := w.events.First()
+		if e == nil || e.Rank() > until {
 			if until != env.Never {
 				w.now = max(w.now, until)
 			}
 			return true
 		}
-		w.now = e.at
-		e.run()
+		w.events.Remove(e)
+		w.now = e.Rank()
+		e.Value()
 	}
 	return false
 }
 
 // Events returns how many have been scheduled, which is a measure of the work done.
-func (w *World) Events() uint64 { return w.events.scheduled }
+func (w *World) Events() uint64 { return w.events.Puts() }
 
 // Busy returns how many functions given to Go have not returned.
 func (w *World) Busy() int { return len(w.all) - len(w.idle) }
