@@ -79,5 +79,5 @@ func (s *Set) checkWhole(data []byte) error {
 	if !isPrefix || !endsLine || len(data) == 0 || data[len(data)-1] == '\n' || len(bytes.TrimSpace(rest)) == 0 {
 		return nil
 	}
-	return Problems{{Place: document.PlaceAfter(s.path, data), Text: "the file looks cut off here; write it again or, if it is whole, end it with a new line"}}
+	return Problems{{Place: document.PlaceAfter(s.path, data), Message: "the file looks cut off here; write it again or, if it is whole, end it with a new line"}}
 }

@@ -16,6 +16,8 @@ type Place struct {
 	Column int `json:"column"`
 	// Key is a path such as inbound.api.routes[2].match.
 	Key string `json:"key"`
+
+	_ struct{}
 }
 
 // String returns text such as "seawall.yaml:12:7: outbound.db.retry".
@@ -33,11 +35,13 @@ func (p Place) String() string {
 // A Problem is one thing that is wrong with a file.
 type Problem struct {
 	Place
-	// Text gives the cause and the mend.
-	Text string `json:"message"`
+	// Message gives the cause and the mend.
+	Message string `json:"message"`
+
+	_ struct{}
 }
 
-func (p Problem) String() string { return p.Place.String() + ": " + p.Text }
+func (p Problem) String() string { return p.Place.String() + ": " + p.Message }
 
 func newProblem(at Place, format string, args ...any) Problem {
 	const mostAtEnd = 400
@@ -46,7 +50,7 @@ func newProblem(at Place, format string, args ...any) Problem {
 	if len(text) > 2*mostAtEnd { // It quotes a huge value, and the mend comes last.
 		text = strings.ToValidUTF8(text[:mostAtEnd]+"..."+text[len(text)-mostAtEnd:], "")
 	}
-	return Problem{at, text}
+	return Problem{Place: at, Message: text}
 }
 
 // Problems is the error of a wrong file, in the order of its lines.

@@ -115,7 +115,7 @@ func (r *Reading) locate(field string) (_ Place, refused bool) {
 	for known := field; ; known = known[:max(strings.LastIndexAny(known, ".["), 0)] {
 		for from := r; from != nil; from = from.base {
 			if s, ok := from.spots[known]; ok {
-				return Place{from.file, s.line, s.column, printable(extend(s.key, field[len(known):]))}, s.refused
+				return Place{File: from.file, Line: s.line, Column: s.column, Key: printable(extend(s.key, field[len(known):]))}, s.refused
 			}
 		}
 		if known == "" {
@@ -140,7 +140,9 @@ func extend(key, steps string) string {
 	return key
 }
 
-func (r *Reading) at(n *yaml.Node, key string) Place { return Place{r.file, n.Line, n.Column, key} }
+func (r *Reading) at(n *yaml.Node, key string) Place {
+	return Place{File: r.file, Line: n.Line, Column: n.Column, Key: key}
+}
 
 func (r *Reading) add(at Place, format string, args ...any) {
 	if len(r.problems) == maxProblems {

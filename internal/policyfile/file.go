@@ -97,7 +97,7 @@ func (f File) Resolve() (File, error) {
 		c.Name = name
 		return c.Resolve()
 	})
-	f.checkZeros(&p)
+	CheckZeros(&p, f.reading, f.Inbound, f.Outbound)
 	behind := f.gatesBefore()
 	f.Outbound = resolveNamed(&p, "Outbound", f.Outbound, func(name string, c outbound.Config) (outbound.Config, error) {
 		if c.Name = name; len(behind[name]) > 0 {
@@ -127,11 +127,11 @@ func (f File) Resolve() (File, error) {
 	return f, p.Err()
 }
 
-// checkZeros objects to zeros that would not mean what they say, and that no default
+// CheckZeros objects to zeros that would not mean what they say, and that no default
 // gives away. [document.Reading.Check] finds the rest.
-func (f *File) checkZeros(p *check.Problems) {
+func CheckZeros(p *check.Problems, reading *document.Reading, gates map[string]inbound.Config, guards map[string]outbound.Config) {
 	refuse := func(field, meaning string) {
-		if f.reading.WroteZero(field) {
+		if reading.WroteZero(field) {
 			p.Add(field, "zero would not mean none, but %s; leave the key out for that, or give a value above zero", meaning)
 		}
 	}
@@ -140,8 +140,8 @@ func (f *File) checkZeros(p *check.Problems) {
 			refuse(field+".RateLimit.MaxWait", "any wait that the queue has room for")
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(f.Inbound)) {
-		gate, field := f.Inbound[name], "Inbound["+name+"]"
+	for _, name := range slices.Sorted(maps.Keys(gates)) {
+		gate, field := gates[name], "Inbound["+name+"]"
 		refuse(field+".Shed.Limit", "a limit that the shedder finds")
 		refuse(field+".Shed.MaxWait", "a wait that follows the work")
 		limit(field, gate.RateLimit)
@@ -151,8 +151,8 @@ func (f *File) checkZeros(p *check.Problems) {
 			limit(route, r.RateLimit)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(f.Outbound)) {
-		limit("Outbound["+name+"]", f.Outbound[name].RateLimit)
+	for _, name := range slices.Sorted(maps.Keys(guards)) {
+		limit("Outbound["+name+"]", guards[name].RateLimit)
 	}
 }
 

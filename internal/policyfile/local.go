@@ -23,7 +23,7 @@ func (f *File) localLimits() (warnings []Warning) {
 		}
 		field += ".RateLimit.Algorithm"
 		text := fmt.Sprintf("%s stays local, so each replica passes all of %v; to share it through the store, write %s or %s", c.Algorithm, c.Rate, ratelimit.TokenBucket, ratelimit.SlidingCounter)
-		warnings = append(warnings, Warning{f.reading.Problem(field, text), localLimit, policy, field})
+		warnings = append(warnings, Warning{Problem: f.reading.Problem(field, text), Name: localLimit, Policy: policy})
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Inbound)) {
 		review(name, "Inbound["+name+"]", f.Inbound[name].RateLimit)

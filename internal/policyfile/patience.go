@@ -2,11 +2,25 @@ package policyfile
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/outbound"
 )
+
+// GuardsAlone returns guards that resolve without f's listeners as f's own do with
+// them. They are as written, but for the limits that follow from a listener.
+func (f File) GuardsAlone() map[string]outbound.Config {
+	resolved, _ := f.Resolve() // What is wrong with a guard stays wrong.
+	guards := maps.Clone(f.Outbound)
+	for name, gates := range resolved.gatesBefore() {
+		if guard, named := guards[name]; named {
+			guards[name] = patient(guard, gates...)
+		}
+	}
+	return guards
+}
 
 // gatesBefore returns the gates of each guard's listeners. The gates of f are resolved.
 func (f *File) gatesBefore() map[string][]inbound.Config {

@@ -15,24 +15,19 @@ import (
 	"github.com/seawall-go/seawall/retry"
 )
 
-// A Warning is a setting that is legal and harmful. Its Text says why, and what to write.
+// A Warning is a setting that is legal and harmful. Its Message says why, and what to write.
 type Warning struct {
 	document.Problem
 	// Name is the kind of warning, by which the file's accept list can accept it.
 	Name string `json:"name"`
 	// Policy is the name of the guard or gate.
 	Policy string `json:"policy"`
-	// Field is the setting's Go path, such as Outbound[db].Retry.Jitter.
-	Field string `json:"-"`
+
+	_ struct{}
 }
 
 func (w Warning) String() string {
-	return fmt.Sprintf("%v: warning: %s (accept: %s@%s)", w.Place, w.Text, w.Name, w.Policy)
-}
-
-// A Use says that the requests of the gate Inbound make calls through the guard Outbound.
-type Use struct {
-	Inbound, Outbound string
+	return fmt.Sprintf("%v: warning: %s (accept: %s@%s)", w.Place, w.Message, w.Name, w.Policy)
 }
 
 // A subject is a guard under review. Its Config is resolved.
@@ -66,23 +61,18 @@ var rules = []rule{
 }
 
 // Warnings returns the warnings that f does not accept, by guard. A guard is taken
-// to serve the gates that uses and the proxy's listeners pair it with or, if there
+// to serve the gates that the proxy's listeners pair it with or, if there
 // are none, any gate of the file. A file that does not resolve has no warnings.
-func (f *File) Warnings(uses ...Use) []Warning {
+func (f *File) Warnings() []Warning {
 	resolved, err := f.Resolve()
 	if err != nil {
 		return nil
 	}
-	allowances := map[string]allowance{}
 	var anyGate allowance
 	for _, name := range slices.Sorted(maps.Keys(resolved.Inbound)) {
-		allowances[name] = allowanceOf(resolved.Inbound[name])
-		anyGate = anyGate.longer(allowances[name])
+		anyGate = anyGate.longer(allowanceOf(resolved.Inbound[name]))
 	}
 	served := map[string]allowance{}
-	for _, use := range uses {
-		served[use.Outbound] = served[use.Outbound].longer(allowances[use.Inbound])
-	}
 	proxied := resolved.gatesBefore()
 	for guard, gates := range proxied {
 		for _, gate := range gates {
@@ -103,7 +93,7 @@ func (f *File) Warnings(uses ...Use) []Warning {
 		for _, r := range rules {
 			if field, text := r.apply(s); field != "" && !accepted[r.name] && !accepted[r.name+"@"+name] {
 				field = "Outbound[" + name + "]." + field
-				warnings = append(warnings, Warning{f.reading.Problem(field, text), r.name, name, field})
+				warnings = append(warnings, Warning{Problem: f.reading.Problem(field, text), Name: r.name, Policy: name})
 			}
 		}
 	}

@@ -31,7 +31,7 @@ func TestAWarningIsMendedByWhatItSaysOrAcceptedByName(t *testing.T) {
 	} {
 		text := "inbound: {api: {timeout: 2s, routes: [{match: /slow, timeout: 5s}]}}\noutbound: {db: {" + c.guard + "}}\n"
 		got := parse(t, text).Warnings()
-		if len(got) != 1 || got[0].Name != c.name || got[0].Key != "outbound.db."+c.key || got[0].Line != 2 || !strings.Contains(got[0].Text, "write "+c.mend) {
+		if len(got) != 1 || got[0].Name != c.name || got[0].Key != "outbound.db."+c.key || got[0].Line != 2 || !strings.Contains(got[0].Message, "write "+c.mend) {
 			t.Errorf("%s gave %v; want %s with the mend %s", c.guard, got, c.name, c.mend)
 			continue
 		}
@@ -71,9 +71,6 @@ func TestAGuardIsHeldToTheGatesThatItIsKnownToServe(t *testing.T) {
 	want := []string{"outlasts_gate@db"}
 	if got := parse(t, text).Warnings(); got != nil {
 		t.Errorf("it may serve the slow gate, yet: %v", got)
-	}
-	if got := names(parse(t, text).Warnings(policyfile.Use{Inbound: "quick", Outbound: "db"})); !slices.Equal(got, want) {
-		t.Errorf("with a use: %v", got)
 	}
 	if got := names(parse(t, text+"proxy: {listen: 80, to: 'http://a', inbound: quick, outbound: db}").Warnings()); !slices.Equal(got, want) {
 		t.Errorf("with a listener: %v", got)

@@ -44,7 +44,7 @@ func Placed(t *testing.T, text string, err error) {
 		if p.File == "" || p.Line < 1 || p.Line > len(text)+1 || p.Column < 1 || p.Column > len(text)+1 {
 			t.Fatalf("%+v has no place in:\n%s", p, text)
 		}
-		if line := p.String(); p.Text == "" || !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) {
+		if line := p.String(); p.Message == "" || !utf8.ValidString(line) || strings.ContainsFunc(line, unicode.IsControl) {
 			t.Fatalf("%q is not one printable line, for:\n%s", line, text)
 		}
 	}

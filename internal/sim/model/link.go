@@ -97,8 +97,7 @@ func (p *process) guard(policy string) (*outbound.Guard, error) {
 	if g := p.guards[policy]; g != nil {
 		return g, nil
 	}
-	config := p.sys.scenario.Outbound[policy]
-	config.Name = policy
+	config := p.sys.policies.Outbound[policy]
 	env.Attach(&config, p.sys.Env)
 	g, err := outbound.New(config)
 	if err != nil {

@@ -64,8 +64,7 @@ func (r *Replica) build() (err error) {
 		r.pool = &slots{size: s.Pool, room: math.MaxInt} // Its waiters hold workers, which bounds them.
 	}
 	if s.Inbound != "" {
-		config := sys.scenario.Inbound[s.Inbound]
-		config.Name = s.Inbound
+		config := sys.policies.Inbound[s.Inbound]
 		if len(config.TrustedPeers) > 0 { // The model has no addresses, so every caller is among them.
 			config.TrustedPeers = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/result"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
@@ -43,6 +44,7 @@ type Stage struct {
 type System struct {
 	Stage
 	scenario *scenario.Scenario
+	policies policyfile.File // resolved
 	random   *rand.Rand
 	recorder *result.Recorder
 	services []*service // in the order of their names
@@ -60,8 +62,12 @@ const drain = time.Minute
 
 // New builds the system of s, which must have passed its Check.
 func New(s *scenario.Scenario, stage Stage) (*System, error) {
+	policies, err := s.Policies()
+	if err != nil {
+		return nil, err
+	}
 	sys := &System{
-		Stage: stage, scenario: s, random: rand.New(stage.Chance), recorder: result.NewRecorder(s),
+		Stage: stage, scenario: s, policies: policies, random: rand.New(stage.Chance), recorder: result.NewRecorder(s),
 		byName: map[string]*service{}, targets: map[scenario.Call]scenario.Target{},
 	}
 	for i, name := range s.ServiceNames() {

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"iter"
 	"maps"
@@ -21,13 +22,9 @@ import (
 func (s *Scenario) Check() error {
 	c := checker{Scenario: s}
 	c.outline()
-	for _, name := range slices.Sorted(maps.Keys(s.Inbound)) {
-		_, err := s.Inbound[name].Resolve()
-		c.Nest("Inbound["+name+"]", err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Outbound)) {
-		_, err := s.Outbound[name].Resolve()
-		c.Nest("Outbound["+name+"]", err)
+	if _, err := s.Policies(); err != nil {
+		wrong, _ := errors.AsType[check.Problems](err)
+		c.Problems = append(c.Problems, wrong...)
 	}
 	c.network("Network", &s.Network)
 	for _, name := range s.ServiceNames() {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,8 +106,10 @@ func (p *parser) variant(changes document.Node, before []*Scenario) (*Scenario, 
 			return nil, reading.Err()
 		}
 		s, reading = p.decode(Scenario{Inbound: file.Inbound, Outbound: file.Outbound}, changes, before)
+		s.Outbound = policyfile.File{Inbound: s.Inbound, Outbound: s.Outbound, Proxy: file.Proxy}.GuardsAlone()
 	}
 	var problems check.Problems
+	policyfile.CheckZeros(&problems, reading, s.Inbound, s.Outbound)
 	if slices.ContainsFunc(before, func(other *Scenario) bool { return other.Label() == s.Label() }) {
 		problems.Add("Name", "a variant needs a name of its own, and %q is taken", s.Label())
 	}
@@ -141,14 +142,14 @@ func (p *parser) decode(over Scenario, changes document.Node, before []*Scenario
 
 // Resolved returns a copy of s with the defaults of its policies filled in.
 func (s Scenario) Resolved() Scenario {
-	s.Inbound, s.Outbound = maps.Clone(s.Inbound), maps.Clone(s.Outbound)
-	for name, config := range s.Inbound {
-		s.Inbound[name], _ = config.Resolve()
-	}
-	for name, config := range s.Outbound {
-		s.Outbound[name], _ = config.Resolve()
-	}
+	policies, _ := s.Policies()
+	s.Inbound, s.Outbound = policies.Inbound, policies.Outbound
 	return s
+}
+
+// Policies returns the gates and guards of s, resolved as those of any policy file are.
+func (s *Scenario) Policies() (policyfile.File, error) {
+	return policyfile.File{Inbound: s.Inbound, Outbound: s.Outbound}.Resolve()
 }
 
 func (p *parser) file(path string) (io.ReadCloser, string, error) {
