@@ -13,11 +13,15 @@ type Counts struct {
 	Delayed int64
 	// TimedOut counts attempts or requests that ran out of time.
 	TimedOut int64
+
+	_ struct{}
 }
 
 // Refusals counts each reason for a [Rejection].
 type Refusals struct {
 	Open, RateLimited, Full, Overloaded int64
+
+	_ struct{}
 }
 
 // Latency gives percentiles of the time that recent successes took: those of the
@@ -25,4 +29,6 @@ type Refusals struct {
 // rounded up by at most 7%, and is zero before the first success.
 type Latency struct {
 	P50, P90, P99 time.Duration
+
+	_ struct{}
 }

@@ -180,6 +180,8 @@ type Stats struct {
 	Calls, Failures, Slow int
 	// Opened counts the times that it has opened.
 	Opened int64
+
+	_ struct{}
 }
 
 // Stats returns the state now.

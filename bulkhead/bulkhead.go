@@ -141,6 +141,8 @@ type Stats struct {
 	Limit, InUse, Queued int
 	// Partitions holds each partition's share of the figures above.
 	Partitions map[string]Stats
+
+	_ struct{}
 }
 
 // Stats returns the state now.

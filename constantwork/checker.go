@@ -149,6 +149,8 @@ type CheckerStats struct {
 	Checks, Failures int64
 	// Targets is in the order of the config.
 	Targets []TargetStats
+
+	_ struct{}
 }
 
 // TargetStats is the state of one target.
@@ -157,6 +159,8 @@ type TargetStats struct {
 	Healthy bool
 	// Err is why its latest check failed, or nil.
 	Err error
+
+	_ struct{}
 }
 
 // Stats returns the state now.
@@ -166,7 +170,7 @@ func (c *Checker) Stats() CheckerStats {
 	r := c.roster.Load()
 	s := CheckerStats{Name: r.Name, Age: c.loop.env.Now().Sub(c.checked), Checks: c.checks, Failures: c.failures}
 	for _, t := range r.inOrder {
-		s.Targets = append(s.Targets, TargetStats{t.name, t.up.Load(), t.err})
+		s.Targets = append(s.Targets, TargetStats{Target: t.name, Healthy: t.up.Load(), Err: t.err})
 	}
 	return s
 }

@@ -55,8 +55,8 @@ type ResolverConfig struct {
 	// MaxAge is how long addresses serve after their last good lookup. It must
 	// be at least two periods. Zero means an hour, or that if it is longer.
 	MaxAge time.Duration
-	// MaxHosts is how many names are remembered. Beyond it, the one used longest ago is
-	// forgotten. Zero means 1,024.
+	// MaxHosts is how many names are remembered. Beyond it, the one used longest
+	// ago is forgotten. Zero means 1,024.
 	MaxHosts int
 }
 

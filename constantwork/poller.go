@@ -161,6 +161,8 @@ type PollerStats struct {
 	Err error
 	// Fetches counts rounds, and Failures those that ended in an error.
 	Fetches, Failures int64
+
+	_ struct{}
 }
 
 // Stats returns the state now.

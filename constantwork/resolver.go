@@ -135,6 +135,8 @@ type ResolverStats struct {
 	Lookups, Failures int64
 	// Hosts has the one used latest first.
 	Hosts []HostStats
+
+	_ struct{}
 }
 
 // HostStats is the state of one name.
@@ -146,6 +148,8 @@ type HostStats struct {
 	Age   time.Duration
 	// Err is why its latest lookup failed, or nil.
 	Err error
+
+	_ struct{}
 }
 
 // Stats returns the state now.

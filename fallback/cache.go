@@ -104,6 +104,8 @@ type CacheStats struct {
 	Keys int
 	// Hits and Misses count the times that a value was needed.
 	Hits, Misses int64
+
+	_ struct{}
 }
 
 // Stats returns the state now.

@@ -38,8 +38,8 @@ type CacheConfig struct {
 
 	// MaxAge is how long a value may serve after it was stored. Zero means 5 minutes.
 	MaxAge time.Duration
-	// MaxKeys is how many keys are remembered. Beyond it, the one used longest ago is
-	// forgotten. Zero means 1,024.
+	// MaxKeys is how many keys are remembered. Beyond it, the one used longest
+	// ago is forgotten. Zero means 1,024.
 	MaxKeys int
 }
 

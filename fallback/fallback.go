@@ -123,6 +123,8 @@ type Stats struct {
 	// Failed counts calls and pages that ran out of alternatives. A
 	// cancellation or a Permanent error is not counted.
 	Failed int64
+
+	_ struct{}
 }
 
 // Stats returns the counts now.

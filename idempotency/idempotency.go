@@ -97,7 +97,8 @@ func (k *Keeper) UseStore(s store.Store, name string) {
 // for the store, and "claim_lost" for each piece of work that may run twice.
 func (k *Keeper) Observe(o seawall.Observer) { k.observers.Add(o) }
 
-// Acquire is for adapters, whose results are bytes. Other callers want [Do].
+// Acquire is [Do] in two steps, for work that does not fit in one function or whose
+// result is bytes already.
 //
 // It returns the stored result of an earlier run, which must not be changed, or
 // else a claim. The caller then runs the work and ends the claim. If the claim is

@@ -21,6 +21,8 @@ type Stats struct {
 	Unrecorded int
 	// Memory is how many bytes of Config.MaxMemory are in use.
 	Memory int
+
+	_ struct{}
 }
 
 // Stats returns the figures now.

@@ -23,6 +23,8 @@ type Stats struct {
 	Idempotency idempotency.Stats
 	// Streams is how many are open.
 	Streams int
+
+	_ [0]func()
 }
 
 // Stats returns the figures now.

@@ -26,6 +26,8 @@ type Stats struct {
 	Breaker   breaker.Stats
 	// Streams is how many are open.
 	Streams int
+
+	_ struct{}
 }
 
 // Stats returns the figures now.

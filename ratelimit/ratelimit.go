@@ -60,6 +60,8 @@ type Quota struct {
 	// unless a burst is set. Reset is how long until all of Limit is back, counted
 	// from the booking. Delay is the wait between the booking and the call's turn.
 	Window, Reset, Delay time.Duration
+
+	_ struct{}
 }
 
 // New returns a limiter with nothing counted, or an error that lists every wrong field.
@@ -176,6 +178,8 @@ type Stats struct {
 	Evicted int64
 	// Unshared counts the calls that were judged locally because the store failed.
 	Unshared int64
+
+	_ struct{}
 }
 
 // Stats returns the state now.

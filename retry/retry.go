@@ -107,6 +107,8 @@ type Stats struct {
 	Retried, Hedged, OverBudget int64
 	// BudgetLeft is how many more the budget allows now.
 	BudgetLeft int
+
+	_ struct{}
 }
 
 // Stats returns the figures now.

@@ -32,7 +32,7 @@ type Options struct {
 	// Live runs it on real HTTP servers on loopback, in real time.
 	Live bool
 
-	_ struct{}
+	_ [0]func()
 }
 
 // RunFile runs the scenario file at path, with its variants. The error says that
