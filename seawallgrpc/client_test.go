@@ -59,7 +59,7 @@ func TestEveryCodeHasTheSameOutcomeAtBothEnds(t *testing.T) {
 }
 
 func TestACallIsRepeatedOnlyIfThatIsSafe(t *testing.T) {
-	allFail := seawallgrpc.Classify(func(*status.Status) seawall.Outcome { return seawall.Failure })
+	allFail := seawallgrpc.Judge(func(*status.Status) seawall.Outcome { return seawall.Failure })
 	for name, c := range map[string]struct {
 		method        string
 		option        seawallgrpc.ClientOption

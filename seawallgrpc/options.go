@@ -36,10 +36,10 @@ func AddKeys() ClientOption {
 	return func(c *client) { c.addKeys = true }
 }
 
-// Classify replaces [OutcomeOf] as the judge of every status but OK. A success is
+// Judge replaces [OutcomeOf] as the judge of every status but OK. A success is
 // never repeated. The others are, if the call allows it.
-func Classify(classify func(*status.Status) seawall.Outcome) ClientOption {
-	return func(c *client) { c.classify = classify }
+func Judge(judge func(*status.Status) seawall.Outcome) ClientOption {
+	return func(c *client) { c.classify = judge }
 }
 
 // NoHints is for calls to a vendor: it sends no seawall-* metadata and heeds none.

@@ -135,7 +135,7 @@ func TestAHandlersErrorBecomesAStatus(t *testing.T) {
 }
 
 func TestSafeHoldsForOneHopEvenIfAHandlerCopiesIt(t *testing.T) {
-	allFail := seawallgrpc.Classify(func(*status.Status) seawall.Outcome { return seawall.Failure })
+	allFail := seawallgrpc.Judge(func(*status.Status) seawall.Outcome { return seawall.Failure })
 	for _, code := range []codes.Code{codes.Unavailable, codes.Aborted} {
 		s := gated(t, newGate(t, defaults), answers(metadata.Pairs("seawall-retry", "safe"), code))
 		if got := call(t.Context(), guarded(t, newGuard(t, outbound.Config{}), s, allFail), checkout, ""); seawall.NeverRan(got.err) || s.ran.Load() != 1 {

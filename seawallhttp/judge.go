@@ -36,7 +36,7 @@ func (s *sending) judge() error {
 		resp.Body.Close()
 		return &verdict.Verdict{Err: err, Outcome: seawall.Ignored, Final: true, Local: true}
 	}
-	outcome := c.options.Classify(resp)
+	outcome := c.options.Judge(resp)
 	if c.stillRunning(resp) {
 		outcome = seawall.Ignored
 	}

@@ -10,11 +10,11 @@ import (
 // A TransportOption changes how [Transport] makes calls.
 type TransportOption func(*httpopt.Transport)
 
-// Classify replaces [OutcomeOf] as the judge of responses. A success is never
+// Judge replaces [OutcomeOf] as the judge of responses. A success is never
 // repeated. The others are, if the request allows it. The function must leave the
 // body unread, or put back one that reads the same.
-func Classify(classify func(*http.Response) seawall.Outcome) TransportOption {
-	return func(o *httpopt.Transport) { o.Classify = classify }
+func Judge(judge func(*http.Response) seawall.Outcome) TransportOption {
+	return func(o *httpopt.Transport) { o.Judge = judge }
 }
 
 // NoHints is for calls to a vendor: it sends no Seawall-* header and heeds none.

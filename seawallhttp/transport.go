@@ -30,8 +30,8 @@ func Transport(guard *outbound.Guard, base http.RoundTripper, options ...Transpo
 	for _, option := range options {
 		option(&t.options)
 	}
-	if t.options.Classify == nil {
-		t.options.Classify = OutcomeOf
+	if t.options.Judge == nil {
+		t.options.Judge = OutcomeOf
 	}
 	if base == nil {
 		t.base = newPool(guard, t.options.PerHost)

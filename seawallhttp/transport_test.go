@@ -344,9 +344,9 @@ func TestHintsTravelUnlessTheyAreKeptFromAVendor(t *testing.T) {
 	}
 }
 
-func TestAClientMayClassifyResponsesItsOwnWay(t *testing.T) {
+func TestAClientMayJudgeResponsesItsOwnWay(t *testing.T) {
 	s := serve(t, status(409, 500))
-	client := guarded(t, newGuard(t, outbound.Config{}), nil, seawallhttp.Classify(func(resp *http.Response) seawall.Outcome {
+	client := guarded(t, newGuard(t, outbound.Config{}), nil, seawallhttp.Judge(func(resp *http.Response) seawall.Outcome {
 		return map[int]seawall.Outcome{409: seawall.Failure, 500: seawall.Success}[resp.StatusCode]
 	}))
 	if got := get(t, client, s.URL); got.status != 500 || s.requests.Load() != 2 {

@@ -12,7 +12,7 @@ import (
 
 // Transport holds the options of a client.
 type Transport struct {
-	Classify                 func(*http.Response) seawall.Outcome
+	Judge                    func(*http.Response) seawall.Outcome
 	NoHints, Hedged, PerHost bool
 	AddKeys                  bool
 
