@@ -2,6 +2,7 @@ package seawallgrpc_test
 
 import (
 	"context"
+	"errors"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,9 +20,12 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/memstore"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/retry"
 	"github.com/seawall-go/seawall/seawallgrpc"
+	"github.com/seawall-go/seawall/store"
 	"github.com/seawall-go/seawall/timeout"
 )
 
@@ -176,4 +180,36 @@ func TestManyCallsWithOneKeyRunOnce(t *testing.T) {
 		})
 	}
 	all.Wait()
+}
+
+// A brittleStore fails while it is down.
+type brittleStore struct {
+	store.Store
+	down atomic.Bool
+}
+
+func (s *brittleStore) Swap(ctx context.Context, key string, old, next []byte, ttl time.Duration) ([]byte, error) {
+	if s.down.Load() {
+		return nil, errors.New("the store is down")
+	}
+	return s.Store.Swap(ctx, key, old, next, ttl)
+}
+
+func TestWhileTheStoreIsDownNoReplyLeavesAndNoKeyRunsTwice(t *testing.T) {
+	records := &brittleStore{Store: memstore.New(env.New(nil), 1<<24)}
+	gate := newGate(t, inbound.Config{Name: "api", Idempotency: &idempotency.Config{MaxWait: time.Minute}})
+	check(gate.UseStore(records))
+	s := gated(t, gate, cart{unary: func(ctx context.Context, request string) (string, error) {
+		records.down.Store(true)
+		return echo(ctx, request)
+	}})
+	conn := dial(t, s.address())
+	if got := call(t.Context(), conn, checkout, "it", key, "k"); got.code() != codes.Unavailable || got.last("seawall-reason") != "response_not_stored" || got.last("seawall-retry") != "" {
+		t.Errorf("%+v", got)
+	}
+	isRefusal(t, call(t.Context(), conn, checkout, "it", key, "other"), codes.Unavailable, "store_unavailable")
+	records.down.Store(false)
+	if got := call(t.Context(), conn, checkout, "it", key, "k"); got.reply != "got it" || s.ran.Load() != 1 {
+		t.Errorf("%+v after %d runs", got, s.ran.Load())
+	}
 }
