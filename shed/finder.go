@@ -27,7 +27,7 @@ type finder struct {
 
 	waiting  int         // in the queue before the limit
 	refusals int         // since the last dip, or the last round without any
-	needed   env.Instant // when the limit last turned anyone away or had to rise
+	needed   env.Instant // when the limit last turned anyone away, held a long queue or had to rise
 	moved    env.Instant // when a request last began or ended
 	stalled  env.Instant // when answers last came back after a long silence
 
@@ -146,6 +146,9 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 	f.end(now, t)
 	if f.phase != open && f.silence() > 2*f.slow() && f.spent > roughRound*f.unloaded {
 		f.stalled = now // A round's worth of answers is missing.
+	}
+	if f.phase == holding && f.waiting > 2*f.limit {
+		f.needed = now
 	}
 	if f.parked(t) {
 		return

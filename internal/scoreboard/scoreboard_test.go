@@ -81,7 +81,7 @@ func TestTheControllerIsNotMisled(t *testing.T) {
 	}{
 		{"a stall during a dip", "3× stalls", 1108},
 		{"a larger share of slow work", "mix shifts", 1037},
-		{"a dip that sees only quick work", "3× two routes", 1025},
+		{"a dip that sees only quick work", "3× two routes", 1020},
 		{"work whose callers have left", "3× callers leave", 1078},
 	} {
 		t.Run(test.by, func(t *testing.T) {
