@@ -43,6 +43,12 @@ func (p *Proxy) newListener(c policyfile.Listener) (*listener, error) {
 	return l, nil
 }
 
+// outgoing reports whether l names a guard and no gate, as one for a service's own calls does.
+func (l *listener) outgoing() bool {
+	c := l.pool.roster.Load().config
+	return c.Inbound == "" && c.Outbound != ""
+}
+
 // prepare does all that can fail, and returns what puts c, an entry of file, in force.
 func (l *listener) prepare(file *policyfile.File, c policyfile.Listener, set *policy.Set) (commit func(), err error) {
 	var identity *certificate

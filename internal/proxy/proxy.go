@@ -184,15 +184,21 @@ func (p *Proxy) drain() {
 
 	ctx, cancel := context.WithTimeout(context.Background(), config.Drain)
 	defer cancel()
-	var draining sync.WaitGroup
-	for _, l := range p.listeners {
-		draining.Go(func() {
-			if left := l.drain(ctx); left > 0 {
-				p.logger.Warn("cutting off what has not drained", "address", l.address(), "requests", left)
+	// The requests that are draining may still need to make calls.
+	for _, outgoing := range []bool{false, true} {
+		var draining sync.WaitGroup
+		for _, l := range p.listeners {
+			if l.outgoing() != outgoing {
+				continue
 			}
-		})
+			draining.Go(func() {
+				if left := l.drain(ctx); left > 0 {
+					p.logger.Warn("cutting off what has not drained", "address", l.address(), "requests", left)
+				}
+			})
+		}
+		draining.Wait()
 	}
-	draining.Wait()
 }
 
 func (p *Proxy) logState(ctx context.Context, e seawall.Event) {

@@ -48,6 +48,26 @@ func TestShutdownFailsReadinessServesOnAndDrains(t *testing.T) {
 	}
 }
 
+func TestARequestThatIsDrainingCanStillMakeCalls(t *testing.T) {
+	t.Parallel()
+	release := make(chan struct{})
+	r := start(t, "{outbound: {db: {}}, proxy: [{listen: 0, to: %q}, {listen: 0, to: %q, outbound: db}]}",
+		serve(t, func(_ http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/slow" {
+				<-release
+			}
+		}).URL, serve(t, says("rows")).URL)
+	slow := together(1, func(int) { r.get("/slow").want(t, 200, "") })
+	await(t, "the slow request", func() bool { return r.upstream(0).load.Load() == 1 })
+
+	r.stop()
+	await(t, "the listener to close", func() bool { return r.get("/").err != nil })
+	r.get("http://"+r.listeners[1].address()).want(t, 200, "rows")
+	close(release)
+	slow()
+	<-r.done
+}
+
 func TestShutdownCutsOffWhatOutlastsTheDrain(t *testing.T) {
 	t.Parallel()
 	r := start(t, "{shutdown: {drain: 100ms}, proxy: [{listen: 0, to: %q}]}", serve(t, echoesUpgraded).URL)
