@@ -1,15 +1,16 @@
 # The linter and the peers live in modules of their own, so that users inherit neither.
 LINT := go tool -modfile=$(CURDIR)/tools/go.mod golangci-lint
-MODULES := . bench e2e
+MODULES := . bench e2e tools
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint bench soak fuzz dist store-server browser prometheus curl
+.PHONY: test lint api bench soak fuzz dist store-server browser prometheus curl
 
 test: store-server browser prometheus curl
 	go test -race ./...
 	go test ./internal/sim/suite ./internal/sim/builtin ./internal/drill # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
+	go test -C tools ./...
 
 store-server:
 	@command -v "$${SEAWALL_TEST_SERVER:-redis-server}" >/dev/null || command -v valkey-server >/dev/null || \
@@ -28,10 +29,16 @@ curl:
 	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y curl; }
 
 lint:
-	set -e; for module in $(MODULES); do (cd $$module && go build ./... && go vet ./... && $(LINT) run ./...); done
+	set -e; for module in $(MODULES); do (cd $$module && go build -o /dev/null ./... && go vet ./... && $(LINT) run ./...); done
+	go run -C tools ./api
+
+# Adds to api.txt. It drops or changes a line only with UNRELEASED=1, which is for what no release has had.
+api:
+	go run -C tools ./api -write $(if $(filter 1,$(UNRELEASED)),-unreleased)
 
 bench: store-server
 	go run -C bench ./core
+	go run -C bench ./grpc
 	go run -C bench ./policy
 	go run -C bench ./store
 	go run -C bench ./sim
