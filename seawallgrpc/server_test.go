@@ -17,6 +17,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/ratelimit"
@@ -220,5 +221,29 @@ func TestADryRunRefusesAndRepeatsNothing(t *testing.T) {
 	}
 	if s.ran.Load() != 2 || gate.Stats().Refused.RateLimited != 1 || guard.Stats().Refused.RateLimited != 1 {
 		t.Errorf("%d runs, with %+v and %+v", s.ran.Load(), gate.Stats().Counts, guard.Stats().Counts)
+	}
+}
+
+func TestACallWhoseRouteBecomesExemptAsItArrivesIsServed(t *testing.T) {
+	carts := func(exempt bool) inbound.Config {
+		return inbound.Config{Idempotency: &idempotency.Config{}, Routes: []inbound.Route{{Match: "/shop.Cart/", Exempt: exempt}}}
+	}
+	for name, use := range map[string]func(*grpc.ClientConn) error{
+		"a call":       func(conn *grpc.ClientConn) error { return call(t.Context(), conn, checkout, "").err },
+		"a keyed call": func(conn *grpc.ClientConn) error { return call(t.Context(), conn, checkout, "", key, "k").err },
+		"a stream": func(conn *grpc.ClientConn) error {
+			s := must(open(t.Context(), conn, watch))
+			say(s, "echo")
+			return drain(s)
+		},
+	} {
+		gate := newGate(t, carts(false))
+		s := gated(t, gate, obeys, seawallgrpc.ClientKey(func(context.Context) string { // after the route is chosen
+			check(gate.Update(carts(true)))
+			return ""
+		}))
+		if err := use(dial(t, s.address())); err != nil || s.ran.Load() != 1 {
+			t.Errorf("%s: %v after %d runs", name, err, s.ran.Load())
+		}
 	}
 }
