@@ -2,6 +2,7 @@ package seawallgrpc
 
 import (
 	"context"
+	"net"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -36,8 +37,13 @@ type attemptError struct {
 
 func (e *attemptError) Unwrap() error { return e.error }
 
+// nobody is an attempt's peer until gRPC names one. Nil would not do, since that is
+// the address of a connection that does not know its far end.
+var nobody net.Addr = new(net.UnixAddr)
+
 // own returns the options by which gRPC reports to the attempt.
 func (a *attempt) own() []grpc.CallOption {
+	a.peer.Addr = nobody
 	return append(a.room[:0], grpc.Trailer(&a.trailer), grpc.Peer(&a.peer), grpc.OnFinish(func(error) { a.finished.Store(true) }))
 }
 
@@ -82,7 +88,7 @@ func finish(callers []grpc.CallOption, err error) {
 
 // unsent reports whether the attempt certainly reached no server. gRPC names the
 // peer of every call that it began to send, unless an interceptor dropped our options.
-func (a *attempt) unsent() bool { return a.finished.Load() && a.peer.Addr == nil }
+func (a *attempt) unsent() bool { return a.finished.Load() && a.peer.Addr == nobody }
 
 // unfit reports whether s is about a message that no attempt could carry: ours cannot
 // be encoded, or one is too large. Only the text tells that from a server in trouble.

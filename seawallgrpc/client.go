@@ -80,7 +80,7 @@ func (c *client) unary(ctx context.Context, method string, request, reply any, c
 		}
 		err = callError(err)
 	}
-	if last != nil && last.peer.Addr != nil {
+	if last != nil && last.peer.Addr != nobody {
 		last.report(options)
 	}
 	finish(options, err)

@@ -3,6 +3,7 @@ package seawallgrpc_test
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"strconv"
 	"strings"
@@ -118,6 +119,25 @@ func TestACallWhoseConnectionIsCutIsNotRepeated(t *testing.T) {
 	s.cut()
 	if got := <-done; got.code() != codes.Unavailable || seawall.NeverRan(got.err) || guard.Stats().Retry.Retried != 0 {
 		t.Errorf("%v, with %+v", got.err, guard.Stats())
+	}
+}
+
+// A nameless connection does not know its far end, like one over a pair of pipes.
+type nameless struct{ net.Conn }
+
+func (nameless) RemoteAddr() net.Addr { return nil }
+
+func TestACallOverANamelessConnectionIsNotTakenForUnsent(t *testing.T) {
+	s := serve(t, answers(metadata.Pairs("cost", "3"), codes.Unavailable))
+	conn := dial(t, s.address(), append(guarding(newGuard(t, outbound.Config{})), grpc.WithContextDialer(func(_ context.Context, address string) (net.Conn, error) {
+		conn, err := net.Dial("tcp", address)
+		return nameless{conn}, err
+	}))...)
+	if got := call(t.Context(), conn, checkout, ""); seawall.NeverRan(got.err) || got.last("cost") != "3" || s.ran.Load() != 1 {
+		t.Errorf("%+v after %d runs", got, s.ran.Load())
+	}
+	if err := drain(must(open(t.Context(), conn, chat))); status.Code(err) != codes.Unavailable || seawall.NeverRan(err) {
+		t.Errorf("a stream that ran ended with %v, as if it never had", err)
 	}
 }
 
