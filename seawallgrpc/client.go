@@ -67,7 +67,7 @@ func (c *client) unary(ctx context.Context, method string, request, reply any, c
 	call := call{client: c, method: method, request: request, conn: conn, invoke: invoke, options: options}
 	var last *attempt
 	if c.hedging && (c.hedged.has(method) || hasNoEffect(method)) && asProto(request) != nil && asProto(reply) != nil {
-		last, err = call.hedge(ctx, asProto(reply))
+		last, err = call.hedge(ctx, reply)
 	} else {
 		err = c.guard.Do(ctx, func(ctx context.Context) (err error) {
 			last, err = call.send(ctx, reply)
@@ -99,21 +99,22 @@ type call struct {
 
 // hedge gives each attempt a reply of its own. The losers outlive the call, so they
 // get copies of whatever the caller may change after it.
-func (c call) hedge(ctx context.Context, reply proto.Message) (*attempt, error) {
+func (c call) hedge(ctx context.Context, reply any) (*attempt, error) {
 	type answer struct {
 		from  *attempt
 		reply proto.Message
 	}
-	c.request, c.options = proto.Clone(asProto(c.request)), slices.Clone(c.options)
-	kind := reply.ProtoReflect().Type()
+	c.request, c.options = like(c.request, proto.Clone(asProto(c.request))), slices.Clone(c.options)
+	into := asProto(reply)
+	kind := into.ProtoReflect().Type()
 	winner, err := outbound.Hedge(ctx, c.guard, func(ctx context.Context) (a answer, err error) {
 		a.reply = kind.New().Interface()
-		a.from, err = c.send(ctx, a.reply)
+		a.from, err = c.send(ctx, like(reply, a.reply))
 		return a, err
 	}, nil)
 	if err == nil {
-		proto.Reset(reply)
-		proto.Merge(reply, winner.reply)
+		proto.Reset(into)
+		proto.Merge(into, winner.reply)
 	}
 	return winner.from, err
 }

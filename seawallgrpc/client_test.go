@@ -382,3 +382,28 @@ func TestAHedgesFastFailureWaitsForASlowSuccess(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+// An oldText is a message as generators wrote them before protoreflect, and as gogo's still does.
+type oldText struct {
+	Value string `protobuf:"bytes,1,opt,name=value,proto3"`
+}
+
+func (o *oldText) Reset()         { *o = oldText{} }
+func (o *oldText) String() string { return o.Value }
+func (*oldText) ProtoMessage()    {}
+
+func TestAHedgeHandsOnMessagesOfTheCallersOwnTypes(t *testing.T) {
+	conn := dial(t, serve(t, cart{unary: echo}).address(), append(guarding(newGuard(t, outbound.Config{}), seawallgrpc.Hedged()), grpc.WithChainUnaryInterceptor(
+		func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, next grpc.UnaryInvoker, options ...grpc.CallOption) error {
+			for _, message := range []any{request, reply} {
+				if _, ok := message.(*oldText); !ok { // as a codec for such messages would ask
+					return status.Errorf(codes.InvalidArgument, "a message is a %T", message)
+				}
+			}
+			return next(ctx, method, request, reply, conn, options...)
+		}))...)
+	var reply oldText
+	if err := conn.Invoke(t.Context(), get, &oldText{"it"}, &reply); err != nil || reply.Value != "got it" {
+		t.Errorf("%q, %v", reply.Value, err)
+	}
+}

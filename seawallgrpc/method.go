@@ -52,3 +52,11 @@ func asProto(message any) proto.Message {
 	}
 	return nil
 }
+
+// like undoes asProto for a copy of original, since a codec or an interceptor may need its type.
+func like(original any, message proto.Message) any {
+	if _, unchanged := original.(proto.Message); unchanged {
+		return message
+	}
+	return protoadapt.MessageV1Of(message)
+}
