@@ -22,6 +22,8 @@ const (
 	reasonField   = "seawall-reason"
 )
 
+var earlierTriesField = header.Named("grpc-previous-rpc-attempts")
+
 // An answer is how a call at a gate ends, if not with a reply. Interceptors further
 // out get it as their error, and can still match its cause.
 type answer struct {
@@ -74,7 +76,7 @@ func (a *answer) forGate() error {
 }
 
 // trailer returns what the gate adds to the answer.
-func (a *answer) trailer(x *hints.Exchange) metadata.MD {
+func (a *answer) trailer(v *visit) metadata.MD {
 	md := metadata.MD{}
 	if a.reason != "" {
 		md.Set(reasonField, a.reason)
@@ -84,7 +86,10 @@ func (a *answer) trailer(x *hints.Exchange) metadata.MD {
 	}
 	var advice hints.Advice
 	if OutcomeOf(a.status) != seawall.Success {
-		advice = x.Advice()
+		advice = v.exchange.Advice()
+	}
+	if advice == hints.Safe && v.fields.Values(earlierTriesField) != nil {
+		advice = "" // A guard hears only of the last of gRPC's own tries, and an earlier one may have run.
 	}
 	// Even no advice is sent, since gRPC cannot take back a "safe" that the handler
 	// has copied from another server.

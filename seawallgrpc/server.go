@@ -70,7 +70,7 @@ func (s *server) unary(ctx context.Context, request any, info *grpc.UnaryServerI
 		return handler(ctx, request)
 	}
 	if failed != nil {
-		_ = grpc.SetTrailer(ctx, failed.trailer(&v.exchange)) // If the client has gone, there is nobody to tell.
+		_ = grpc.SetTrailer(ctx, failed.trailer(v)) // If the client has gone, there is nobody to tell.
 		return nil, failed
 	}
 	return reply, nil

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -245,5 +246,21 @@ func TestACallWhoseRouteBecomesExemptAsItArrivesIsServed(t *testing.T) {
 		if err := use(dial(t, s.address())); err != nil || s.ran.Load() != 1 {
 			t.Errorf("%s: %v after %d runs", name, err, s.ran.Load())
 		}
+	}
+}
+
+func TestARefusalIsNotCalledSafeAfterGRPCsOwnRetry(t *testing.T) {
+	var charged atomic.Bool
+	s := gated(t, newGate(t, defaults), cart{unary: func(ctx context.Context, _ string) (string, error) {
+		check(grpc.SetTrailer(ctx, metadata.Pairs("grpc-retry-pushback-ms", "1")))
+		err := status.Error(codes.Unavailable, "no luck")
+		if charged.Swap(true) {
+			err = seawall.NotStarted(err)
+		}
+		return "", err
+	}})
+	guard := newGuard(t, outbound.Config{})
+	if got := call(t.Context(), dial(t, s.address(), append(guarding(guard), retrying)...), checkout, ""); seawall.NeverRan(got.err) || guard.Stats().Retry.Retried != 0 {
+		t.Errorf("%v, as if it never ran, with %+v", got.err, guard.Stats().Retry)
 	}
 }

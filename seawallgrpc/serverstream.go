@@ -46,7 +46,7 @@ func (s *server) stream(service any, stream grpc.ServerStream, info *grpc.Stream
 	if failed == nil {
 		return nil
 	}
-	stream.SetTrailer(failed.trailer(&v.exchange)) // in vain, if it has been cut off
+	stream.SetTrailer(failed.trailer(v)) // in vain, if it has been cut off
 	return failed
 }
 
@@ -75,7 +75,7 @@ func (s *serverStream) cutOff() {
 	if ok && !s.returned && s.work.Limits().Ending() == env.Expired {
 		timedOut := refusal(context.DeadlineExceeded)
 		// If the client has gone, there is nobody to tell.
-		_ = transport.SetTrailer(timedOut.trailer(&s.visit.exchange))
+		_ = transport.SetTrailer(timedOut.trailer(s.visit))
 		_ = transport.WriteStatus(timedOut.status)
 	}
 }
