@@ -38,7 +38,7 @@ func main() {
 	flags.IntVar(&o.services, "services", 200, "how many services to draw")
 	only := flags.String("only", "", "run the cases whose name matches this pattern")
 	flags.StringVar(&o.trace, "trace", "", "a CSV file with a header, whose first column is arrival times to replay")
-	flags.DurationVar(&o.length, "time", 30*time.Second, "how long each run on sockets takes")
+	flags.DurationVar(&o.length, "time", 0, "how long each run on sockets takes (default: as on the scoreboard, from 30s to 500s)")
 	flags.Usage = func() {
 		fmt.Fprint(flags.Output(), usage)
 		flags.PrintDefaults()

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -11,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/scoreboard"
 )
 
 var servers = []server{
@@ -38,11 +41,12 @@ func sockets(o options) {
 			}
 			log.Println("running", name)
 			address, stop := s.start(dir, run.limit)
-			capacity := float64(s.slots) / s.work.Seconds()
-			t := send("http://"+address, run.load*capacity, o.length, 20*s.work)
+			service := scoreboard.Service{Slots: s.slots, Work: s.work}
+			length := cmp.Or(o.length, service.Length())
+			t := send("http://"+address, run.load*service.Capacity(), length, 20*s.work)
 			stop()
 			fmt.Fprintf(out, "%s\t%.0f\t%.2f\t%.2f\t%.1f\n", name, t.sent, 100*t.refused/t.sent, 100*t.inTime/t.sent,
-				100*t.inRun/capacity/o.length.Seconds())
+				100*t.inRun/service.Capacity()/length.Seconds())
 		}
 	}
 	check(out.Flush())
