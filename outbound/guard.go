@@ -147,8 +147,8 @@ func (g *Guard) Observe(o seawall.Observer) { g.hooks.observers.Add(o) }
 
 // Classify sets the guard's one classifier, or removes it if that is nil. It is
 // given each attempt's error, and may return it marked, as with
-// [seawall.Permanent], to change how the guard treats it. The caller still gets
-// the error itself.
+// [seawall.Permanent], to change how the guard treats it. The caller gets the
+// attempt's error, which keeps a Permanent mark, so match it with [errors.Is].
 func (g *Guard) Classify(classify func(error) error) { g.hooks.classify.Store(&classify) }
 
 // Force holds the breaker [breaker.Open] or [breaker.Closed], until it is called

@@ -12,6 +12,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/fallback"
+	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/retry"
 	"github.com/seawall-go/seawall/timeout"
@@ -43,17 +44,52 @@ func TestTheTableOfOutcomes(t *testing.T) {
 	}
 }
 
-func TestTheClassifierChangesTheTreatmentAndNotTheError(t *testing.T) {
+func TestTheClassifierOutlivesAnUpdateAndLeavesTheErrorRecognisable(t *testing.T) {
 	run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
 		g.Classify(seawall.Permanent)
-		if err := g.Update(outbound.Config{Name: "reloaded"}); err != nil {
+		if err := g.Update(outbound.Config{MaxHosts: 5}); err != nil {
 			t.Fatal(err)
 		}
 		err := g.Do(t.Context(), takes(0, sql.ErrNoRows))
-		if s := g.Stats(); err != sql.ErrNoRows || s.Succeeded != 1 || s.Retry.Retried != 0 { //nolint:errorlint // It must be the very same.
+		if s := g.Stats(); !errors.Is(err, sql.ErrNoRows) || err.Error() != sql.ErrNoRows.Error() || s.Succeeded != 1 || s.Retry.Retried != 0 {
 			t.Errorf("got %#v, %+v", err, s)
 		}
 	})
+}
+
+func TestAClassifiedAnswerIsAnAnswerToWhateverStandsOutside(t *testing.T) {
+	type query = func(context.Context) (string, error)
+	for name, verb := range map[string]func(context.Context, *outbound.Guard, query) (string, error){
+		"Get": outbound.Get[string],
+		"Hedge": func(ctx context.Context, g *outbound.Guard, fn query) (string, error) {
+			return outbound.Hedge(ctx, g, fn, nil)
+		},
+		"Open": func(ctx context.Context, g *outbound.Guard, fn query) (string, error) {
+			row, done, err := outbound.Open(ctx, g, fn)
+			done(nil)
+			return row, err
+		},
+	} {
+		run(t, outbound.Config{}, func(t *testing.T, db *outbound.Guard) {
+			db.Classify(seawall.Permanent)
+			outer, runs := build(t, outbound.Config{}), 0
+			gate, _ := inbound.New(inbound.Config{})
+			page, _ := fallback.New(fallback.Config{})
+			rows, _ := fallback.NewCache[int, string](fallback.CacheConfig{})
+			rows.Store(1, "deleted")
+			err := gate.Do(t.Context(), "", func(ctx context.Context) error {
+				_, err := fallback.Get(ctx, page, func(ctx context.Context) (string, error) {
+					return outbound.Get(ctx, outer, func(ctx context.Context) (string, error) {
+						return verb(ctx, db, func(context.Context) (string, error) { runs++; return "", sql.ErrNoRows })
+					})
+				}, rows.LastGood(1))
+				return err
+			})
+			if !errors.Is(err, sql.ErrNoRows) || runs != 1 || rows.Stats().Keys != 0 || outer.Stats().Succeeded != 1 || gate.Stats().Succeeded != 1 {
+				t.Errorf("%s: got %v after %d runs; %+v, %+v, %+v", name, err, runs, rows.Stats(), outer.Stats().Counts, gate.Stats().Counts)
+			}
+		})
+	}
 }
 
 func TestAnInnerCallThatNeverRanDoesNotMakeTheOuterOneSafeToRepeat(t *testing.T) {

@@ -45,7 +45,8 @@ func Get[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, erro
 // Open is [Get] for a result that is read after fn returns, such as rows or a
 // body. The attempt, with its context, time limits and permits, lives until done
 // is called with the error of that reading, or nil. Done is never nil, and only
-// the first call of it counts. An error given to done is not retried.
+// the first call of it counts. An error given to done is not retried, and no mark
+// that the classifier gives it comes back.
 func Open[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, error)) (value T, done func(error), err error) {
 	var c call
 	c.begin(ctx, g)

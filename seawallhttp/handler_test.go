@@ -339,3 +339,14 @@ func TestADryRunServerRefusesNothing(t *testing.T) {
 		t.Errorf("stats %+v", s)
 	}
 }
+
+func TestADependencysAnswerThatIsSentAsA502IsAFailureOfTheGate(t *testing.T) {
+	g := newGate(t, inbound.Config{})
+	w := httptest.NewRecorder()
+	seawallhttp.Handler(g, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		seawallhttp.Error(w, seawall.Permanent(io.EOF))
+	})).ServeHTTP(w, httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil))
+	if s := g.Stats(); w.Code != http.StatusBadGateway || s.Failed != 1 {
+		t.Errorf("got %d, and %+v", w.Code, s.Counts)
+	}
+}

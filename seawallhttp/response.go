@@ -60,10 +60,10 @@ func (w *response) serve(ctx context.Context, next http.Handler, r *http.Request
 		return <-w.hijacked
 	case w.status == 0:
 		return ctx.Err()
+	case outcomeOf(w.status) == seawall.Failure && seawall.OutcomeOf(w.err) == seawall.Success: // A dependency's answer excuses no 502.
+		return errFailed
 	case w.err != nil:
 		return w.err
-	case outcomeOf(w.status) == seawall.Failure:
-		return errFailed
 	}
 	return w.cutoff.failure()
 }

@@ -26,6 +26,7 @@ var foreign = map[string]string{
 	"errors":  "errors",
 	"fmt":     "fmt",
 	"http":    "net/http",
+	"json":    "encoding/json",
 	"log":     "log",
 	"maps":    "maps",
 	"net":     "net",

@@ -38,7 +38,8 @@ type Verdict struct {
 func (v *Verdict) Error() string { return v.Err.Error() }
 
 // Of judges err, the error of work done under ctx, by its marks and by those that
-// classify adds if it is not nil.
+// classify adds if it is not nil. The Err of a success is marked [seawall.Permanent],
+// so that whatever stands outside, such as a fallback, takes it for an answer too.
 func Of(ctx context.Context, err error, classify func(error) error) *Verdict {
 	v, ok := err.(*Verdict) //nolint:errorlint // A Verdict is never wrapped.
 	if !ok {
@@ -61,6 +62,9 @@ func Of(ctx context.Context, err error, classify func(error) error) *Verdict {
 	v.Unstarted = v.Unstarted || Unstarted(marked)
 	if after, ok := errors.AsType[delayed](marked); ok {
 		v.Delay = after.RetryAfter()
+	}
+	if v.Outcome == seawall.Success && seawall.OutcomeOf(v.Err) != seawall.Success {
+		v.Err = seawall.Permanent(v.Err)
 	}
 	return v
 }
