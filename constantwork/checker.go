@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/env"
 )
 
@@ -48,7 +49,7 @@ func NewChecker(config CheckerConfig, check func(ctx context.Context, target str
 	if check == nil {
 		return nil, errors.New("seawall: a checker needs a check function, such as HTTPCheck(nil)")
 	}
-	c := &Checker{loop: newLoop(&config), check: check}
+	c := &Checker{loop: newLoop(&config, config.Name), check: check}
 	c.checked = c.loop.env.Now()
 	c.roster.Store(&roster{})
 	if err := c.Update(config); err != nil {
@@ -61,7 +62,7 @@ func NewChecker(config CheckerConfig, check func(ctx context.Context, target str
 // and new ones are checked in the next round. A wrong config changes nothing.
 func (c *Checker) Update(config CheckerConfig) error {
 	config, err := config.Resolve()
-	if err != nil {
+	if err := check.KeepName(&config.Name, c.loop.name, err); err != nil {
 		return err
 	}
 	c.mu.Lock()
@@ -78,7 +79,7 @@ func (c *Checker) Update(config CheckerConfig) error {
 		next.byName[name], next.inOrder = t, append(next.inOrder, t)
 	}
 	c.roster.Store(next)
-	c.loop.set(schedule{config.Name, config.Period, config.Timeout})
+	c.loop.set(schedule{config.Period, config.Timeout})
 	return nil
 }
 

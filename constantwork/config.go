@@ -15,7 +15,7 @@ type slot = env.Slot
 type PollerConfig struct {
 	slot
 
-	// Name is the Policy of its events. It may be empty.
+	// Name is the Policy of its events. It may be empty, and an update cannot change it.
 	Name string
 	// Period is the time between fetches. Zero means 10s, or two timeouts if that is longer.
 	Period time.Duration
@@ -44,7 +44,7 @@ func (c PollerConfig) Resolve() (PollerConfig, error) {
 type ResolverConfig struct {
 	slot
 
-	// Name is the Policy of its events. It may be empty.
+	// Name is the Policy of its events. It may be empty, and an update cannot change it.
 	Name string
 	// Period is the time between lookups of a name. Zero means 10s or half of
 	// MaxAge, whichever is shorter, but at least two timeouts.
@@ -84,7 +84,7 @@ func (c ResolverConfig) Resolve() (ResolverConfig, error) {
 type CheckerConfig struct {
 	slot
 
-	// Name is the Policy of its events. It may be empty.
+	// Name is the Policy of its events. It may be empty, and an update cannot change it.
 	Name string
 	// Targets are what is checked. One that is listed twice is checked once.
 	Targets []string

@@ -25,20 +25,18 @@ var errRunning = errors.New("seawall: Run or Load is already in progress, and ro
 // A loop starts rounds on a grid of instants, one period apart.
 type loop struct {
 	env       *env.Env
+	name      string
 	schedule  atomic.Pointer[schedule]
 	changed   *env.Signal
 	running   atomic.Bool
 	observers observe.List
 }
 
-type schedule struct {
-	name            string
-	period, timeout time.Duration
-}
+type schedule struct{ period, timeout time.Duration }
 
-func newLoop(config env.Holder) *loop {
+func newLoop(config env.Holder, name string) *loop {
 	e := env.From(config)
-	return &loop{env: e, changed: e.NewSignal()}
+	return &loop{env: e, name: name, changed: e.NewSignal()}
 }
 
 func (l *loop) set(s schedule) {
@@ -87,7 +85,7 @@ func nextRound(period time.Duration, phase float64, start, end env.Instant) env.
 
 func (l *loop) once(ctx context.Context, work func(round)) {
 	s := l.schedule.Load()
-	r := round{l.env.WithDeadline(ctx, l.env.Now().Add(s.timeout)), s}
+	r := round{l.env.WithDeadline(ctx, l.env.Now().Add(s.timeout)), l.name, s}
 	defer r.ctx.Cancel()
 	work(r)
 }
@@ -95,6 +93,6 @@ func (l *loop) once(ctx context.Context, work func(round)) {
 // announce reports that subject, a name or a target, is now in state.
 func (l *loop) announce(ctx context.Context, subject, state string, err error) {
 	l.observers.Emit(ctx, seawall.Event{
-		Kind: seawall.StateChanged, Policy: l.schedule.Load().name, Pattern: "constantwork", Route: subject, State: state, Err: err,
+		Kind: seawall.StateChanged, Policy: l.name, Pattern: "constantwork", Route: subject, State: state, Err: err,
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/env"
 )
 
@@ -48,7 +49,7 @@ func NewPoller(config PollerConfig, source Source, apply func(state []byte) erro
 	if source == nil || apply == nil {
 		return nil, errors.New("seawall: a poller needs a source and an apply function")
 	}
-	p := &Poller{loop: newLoop(&config), source: source, apply: apply}
+	p := &Poller{loop: newLoop(&config, config.Name), source: source, apply: apply}
 	p.current = p.loop.env.Now()
 	if err := p.Update(config); err != nil {
 		return nil, err
@@ -59,13 +60,13 @@ func NewPoller(config PollerConfig, source Source, apply func(state []byte) erro
 // Update changes the settings. A wrong config changes nothing.
 func (p *Poller) Update(config PollerConfig) error {
 	config, err := config.Resolve()
-	if err != nil {
+	if err := check.KeepName(&config.Name, p.loop.name, err); err != nil {
 		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.config = config
-	p.loop.set(schedule{config.Name, config.Period, config.Timeout})
+	p.loop.set(schedule{config.Period, config.Timeout})
 	return nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/lru"
 	"github.com/seawall-go/seawall/internal/waitq"
@@ -55,7 +56,7 @@ func NewResolver(config ResolverConfig, lookup func(ctx context.Context, host st
 			return net.DefaultResolver.LookupNetIP(ctx, "ip", host)
 		}
 	}
-	r := &Resolver{loop: newLoop(&config), lookup: lookup}
+	r := &Resolver{loop: newLoop(&config, config.Name), lookup: lookup}
 	if err := r.Update(config); err != nil {
 		return nil, err
 	}
@@ -66,14 +67,14 @@ func NewResolver(config ResolverConfig, lookup func(ctx context.Context, host st
 // changes nothing.
 func (r *Resolver) Update(config ResolverConfig) error {
 	config, err := config.Resolve()
-	if err != nil {
+	if err := check.KeepName(&config.Name, r.loop.name, err); err != nil {
 		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.config = config
 	r.names.Trim(config.MaxHosts)
-	r.loop.set(schedule{config.Name, config.Period, config.Timeout})
+	r.loop.set(schedule{config.Period, config.Timeout})
 	return nil
 }
 

@@ -12,7 +12,8 @@ import (
 
 // A round is one turn of a loop. Its context ends at the timeout.
 type round struct {
-	ctx *env.Context
+	ctx  *env.Context
+	name string
 	*schedule
 }
 

@@ -13,7 +13,7 @@ type slot = env.Slot
 type Config struct {
 	slot
 
-	// Name is the Policy of its events and timeouts. It may be empty.
+	// Name is the Policy of its events and timeouts. It may be empty, and an update cannot change it.
 	Name string
 	// Patience is how long a page waits for its optional parts, from its start.
 	// They also have whatever time the essential parts take. Zero means 100ms.

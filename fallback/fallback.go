@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/observe"
 )
@@ -56,6 +57,7 @@ func (a Answer[T]) Degraded() bool { return a.Cause != nil }
 // New returns a policy, or an error that lists every wrong field.
 func New(config Config) (*Policy, error) {
 	p := &Policy{env: env.From(&config)}
+	p.config.Store(&Config{Name: config.Name})
 	if err := p.Update(config); err != nil {
 		return nil, err
 	}
@@ -65,10 +67,11 @@ func New(config Config) (*Policy, error) {
 // Update changes the settings of later calls. A wrong config changes nothing.
 func (p *Policy) Update(config Config) error {
 	config, err := config.Resolve()
-	if err == nil {
-		p.config.Store(&config)
+	if err := check.KeepName(&config.Name, p.config.Load().Name, err); err != nil {
+		return err
 	}
-	return err
+	p.config.Store(&config)
+	return nil
 }
 
 // Observe adds an observer. It gets a [seawall.Degraded] event for each degraded

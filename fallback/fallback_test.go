@@ -169,12 +169,16 @@ func wantElapsed(t *testing.T, start time.Time, want time.Duration) {
 
 func TestObserverMayUpdateThePolicy(t *testing.T) {
 	p, events := newPolicy(t)
-	p.Observe(func(context.Context, seawall.Event) { _ = p.Update(fallback.Config{Name: "renamed"}) })
+	p.Observe(func(context.Context, seawall.Event) {
+		if err := p.Update(fallback.Config{Grace: time.Second}); err != nil {
+			t.Error(err)
+		}
+	})
 	for range 2 {
 		_, _ = fallback.Get(t.Context(), p, fails(errDown), fallback.Default("plain"))
 	}
-	if got := (*events)[1].Policy; got != "renamed" {
-		t.Errorf("the second event is from %q", got)
+	if got := *events; len(got) != 2 || got[1].Policy != got[0].Policy {
+		t.Errorf("the events are %+v", got)
 	}
 }
 

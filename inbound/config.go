@@ -23,7 +23,8 @@ type slot = env.Slot
 type Config struct {
 	slot
 
-	// Name names the service in errors, events and logs.
+	// Name names the service in errors, events and logs. An update may leave
+	// it out, and cannot change it.
 	Name string `file:"-"`
 	// DryRun makes the gate refuse, cut and delay nothing, and count what it would have.
 	// Idempotency keys are still honoured, within Timeout, but none is required.

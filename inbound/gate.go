@@ -22,6 +22,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/deadline"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/hidden"
@@ -107,7 +108,7 @@ func New(config Config) (*Gate, error) {
 // Requests under way keep their deadlines. A wrong config changes nothing.
 func (g *Gate) Update(config Config) error {
 	c, err := config.Resolve()
-	if err != nil {
+	if err := check.KeepName(&c.Name, g.settings.Load().config.Name, err); err != nil {
 		return err
 	}
 	g.updating.Lock()

@@ -80,7 +80,7 @@ func TestKeysStayKnownThroughUpdates(t *testing.T) {
 	l := newLedger(t, inbound.Config{})
 	for i, c := range []inbound.Config{
 		{Idempotency: named},
-		{Name: "renamed", Routes: []inbound.Route{{Match: "/pay", Idempotency: &idempotency.Config{Required: true}}}},
+		{Routes: []inbound.Route{{Match: "/pay", Idempotency: &idempotency.Config{Required: true}}}},
 		{Idempotency: named, Routes: []inbound.Route{{Match: "/pay"}}},
 	} {
 		if err := errors.Join(l.Update(inbound.Config{}), l.Update(c)); err != nil {

@@ -18,7 +18,8 @@ type slot = env.Slot
 type Config struct {
 	slot
 
-	// Name names the dependency in errors, events and logs.
+	// Name names the dependency in errors, events and logs. An update may leave
+	// it out, and cannot change it.
 	Name string `file:"-"`
 	// DryRun makes the guard refuse, cut, delay and repeat nothing, and count what it would have.
 	DryRun bool

@@ -22,6 +22,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/deadline"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/lru"
@@ -105,13 +106,12 @@ func newGuard(e *env.Env, c Config) (*Guard, error) {
 // under way keep their total timeout. A wrong config changes nothing.
 func (g *Guard) Update(config Config) error {
 	c, err := config.Resolve()
-	if err != nil {
+	if err := check.KeepName(&c.Name, g.settings.Load().Name, err); err != nil {
 		return err
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.publish(c)
-	g.share()
 	errs := []error{
 		g.timeout.Update(c.Timeout),
 		g.retry.Update(c.Retry),

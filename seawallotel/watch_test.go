@@ -255,6 +255,15 @@ func TestHostsCountUnderTheirGuardAlsoWhenForgotten(t *testing.T) {
 	r.wantNo("budget_left")
 }
 
+// gates is a policy whose events have many names.
+type gates []*inbound.Gate
+
+func (all gates) Observe(o seawall.Observer) {
+	for _, g := range all {
+		g.Observe(o)
+	}
+}
+
 func TestLabelsAreBoundedAndNothingGoesUncounted(t *testing.T) {
 	g := must(inbound.New(inbound.Config{Name: "api", Shed: shed.Config{Off: true}}))
 	r := watch(t, g)
@@ -275,11 +284,15 @@ func TestLabelsAreBoundedAndNothingGoesUncounted(t *testing.T) {
 		t.Errorf("%d series, and %q", len(all), r.holding("route=other"))
 	}
 
+	var many gates
 	for i := range 1100 {
-		_ = g.Update(inbound.Config{Name: fmt.Sprint(i)})
-		_ = g.Do(t.Context(), "", fail)
+		many = append(many, must(inbound.New(inbound.Config{Name: fmt.Sprint(i)})))
 	}
-	r.want("inbound.requests{outcome=failure,policy=998} 1", "inbound.requests{outcome=failure,policy=other} 101")
+	r = watch(t, many)
+	for _, gate := range many {
+		_ = gate.Do(t.Context(), "", fail)
+	}
+	r.want("inbound.requests{outcome=failure,policy=999} 1", "inbound.requests{outcome=failure,policy=other} 100")
 }
 
 func TestFallbacksShowWhatAnswered(t *testing.T) {

@@ -110,3 +110,15 @@ func (p *Problems) Header(field, source string) bool {
 	}
 	return ok
 }
+
+// KeepName ends the check of an update, whose config has *name and gave err. State is
+// stored and counted under the name in force, so an empty one becomes that, and
+// another is one more problem.
+func KeepName(name *string, inForce string, err error) error {
+	p, _ := errors.AsType[Problems](err)
+	if *name != "" && *name != inForce {
+		p.Add("Name", "an update cannot change %q to %q; leave it out", inForce, *name)
+	}
+	*name = inForce
+	return p.Err()
+}

@@ -326,7 +326,7 @@ func TestBusyConnectionsFollowANameThatMoves(t *testing.T) {
 
 	var last atomic.Uint32
 	last.Store(1)
-	p := newPool(slog.New(slog.DiscardHandler), func(context.Context, string) ([]netip.Addr, error) {
+	p := newPool("", slog.New(slog.DiscardHandler), func(context.Context, string) ([]netip.Addr, error) {
 		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, byte(last.Load())})}, nil
 	})
 	config, _ := policyfile.Listener{To: []string{"http://Shop.test:" + port}, DNS: policyfile.DNS{Period: 200 * time.Millisecond}}.Resolve()

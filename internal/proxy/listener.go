@@ -33,11 +33,14 @@ func (p *Proxy) newListener(c policyfile.Listener) (*listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{server: s, pool: newPool(s.logger, nil)}
-	l.pool.name = s.address()
-	// Zero configs are never wrong.
-	l.ownGate, _ = inbound.New(inbound.Config{})
-	l.ownGuard, _ = outbound.New(outbound.Config{})
+	l := &listener{server: s, pool: newPool(s.address(), s.logger, nil)}
+	gate, guard := s.address(), s.address()
+	if p.set == nil { // Its own are then the ones that it names.
+		gate, guard = cmp.Or(c.Inbound, gate), cmp.Or(c.Outbound, guard)
+	}
+	// A name alone is never wrong.
+	l.ownGate, _ = inbound.New(inbound.Config{Name: gate})
+	l.ownGuard, _ = outbound.New(outbound.Config{Name: guard})
 	l.ownGate.Observe(p.logState)
 	l.ownGuard.Observe(p.logState)
 	return l, nil
@@ -66,7 +69,8 @@ func (l *listener) prepare(file *policyfile.File, c policyfile.Listener, set *po
 		return nil, err
 	}
 	return func() {
-		// Both configs are resolved, so they are not wrong.
+		// Both configs are resolved, so without their names they are not wrong.
+		gateConfig.Name, guardConfig.Name = "", ""
 		_ = l.ownGate.Update(gateConfig)
 		_ = l.ownGuard.Update(guardConfig)
 		gate, guard := l.ownGate, l.ownGuard

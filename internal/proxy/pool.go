@@ -22,7 +22,6 @@ import (
 
 // A pool keeps the upstreams of one listener, their health and their addresses.
 type pool struct {
-	name     string // of its resolver and checker
 	logger   *slog.Logger
 	resolver *constantwork.Resolver
 	checker  *constantwork.Checker
@@ -47,12 +46,12 @@ type roster struct {
 // lookupFunc finds the addresses of a name. Nil means as the system does.
 type lookupFunc = func(ctx context.Context, host string) ([]netip.Addr, error)
 
-func newPool(logger *slog.Logger, lookup lookupFunc) *pool {
+func newPool(name string, logger *slog.Logger, lookup lookupFunc) *pool {
 	p := &pool{logger: logger}
 	p.roster.Store(&roster{})
-	// Zero configs are never wrong.
-	p.resolver, _ = constantwork.NewResolver(constantwork.ResolverConfig{}, lookup)
-	p.checker, _ = constantwork.NewChecker(constantwork.CheckerConfig{}, p.check)
+	// A name alone is never wrong.
+	p.resolver, _ = constantwork.NewResolver(constantwork.ResolverConfig{Name: name}, lookup)
+	p.checker, _ = constantwork.NewChecker(constantwork.CheckerConfig{Name: name}, p.check)
 	p.resolver.Observe(logStates(logger, "dns"))
 	p.checker.Observe(logStates(logger, "health"))
 	p.dial = p.resolver.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -98,13 +97,13 @@ func (p *pool) update(c policyfile.Listener, guard outbound.Config, trust *tls.C
 	}
 
 	h := c.Health
-	health := constantwork.CheckerConfig{Name: p.name, Period: h.Period, Timeout: h.Timeout, DownAfter: h.DownAfter, UpAfter: h.UpAfter}
+	health := constantwork.CheckerConfig{Period: h.Period, Timeout: h.Timeout, DownAfter: h.DownAfter, UpAfter: h.UpAfter}
 	if h.Path != "" {
 		health.Targets = c.To
 	}
 	// The policy has checked both.
 	_ = p.checker.Update(health)
-	_ = p.resolver.Update(constantwork.ResolverConfig{Name: p.name, Period: c.DNS.Period, Timeout: c.DNS.Timeout, MaxAge: c.DNS.MaxAge})
+	_ = p.resolver.Update(constantwork.ResolverConfig{Period: c.DNS.Period, Timeout: c.DNS.Timeout, MaxAge: c.DNS.MaxAge})
 }
 
 type roundTripperFunc func(*http.Request) (*http.Response, error)
