@@ -125,6 +125,9 @@ func (k keyed) replay(stored []byte) {
 		return
 	}
 	hints.Spend(k.w.work) // If it is a failure, a retry would only get it again.
+	if first.Status >= http.StatusBadRequest {
+		delete(first.Header, "Retry-After")
+	}
 	k.w.replay = true
 	k.w.Header().Set(header.Replayed.HTTP, "true")
 	_ = send(k.w, first) // If the client has gone, there is nobody to tell.

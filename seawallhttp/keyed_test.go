@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/env"
@@ -401,5 +402,36 @@ func TestAddedKeysMakeAPostSafeToRetry(t *testing.T) {
 		if got := send(client, req); got.body != fmt.Sprint(i+1, headers != nil) || len(req.Header) != len(headers) {
 			t.Errorf("call %d got %+v, and its request has the headers %v", i+1, got, req.Header)
 		}
+	}
+}
+
+func TestAGuardsRefusalIsStoredUnlessTheHandlerSaysThatNothingRan(t *testing.T) {
+	payments := newGuard(t, outbound.Config{})
+	_ = payments.Force(breaker.Open)
+	s := newTill(t, withKeys(idempotency.Config{}), func(w http.ResponseWriter, r *http.Request) {
+		if err := payments.Once(r.Context(), func(context.Context) error { return nil }); err != nil {
+			if r.URL.Path == "/marked" && seawall.NeverRan(err) {
+				err = seawall.NotStarted(err)
+			}
+			seawallhttp.Error(w, err)
+		}
+	})
+	s.expect("503 open", "POST /", "", aKey)
+	s.expect("503 open", "POST /marked", "", "Idempotency-Key: marked")
+	_ = payments.Force(breaker.Closed)
+	if got := s.expect("503 open replayed", "POST /", "", aKey); got.header.Get("Retry-After") != "" {
+		t.Errorf("the replay invites a repeat: %v", got.header)
+	}
+	s.expect("200 run 3", "POST /marked", "", "Idempotency-Key: marked")
+}
+
+func TestAReplayThatIsNoErrorKeepsItsRetryAfter(t *testing.T) {
+	s := newTill(t, withKeys(idempotency.Config{}), func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "5")
+		w.WriteHeader(http.StatusAccepted)
+	})
+	s.expect("202 run 1", "POST /", "", aKey)
+	if got := s.expect("202 run 1 replayed", "POST /", "", aKey); got.header.Get("Retry-After") != "5" {
+		t.Errorf("got %v", got.header)
 	}
 }

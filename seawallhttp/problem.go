@@ -19,7 +19,8 @@ import (
 // of the error's own text. The errors of package idempotency get the gate's own answers.
 //
 // If the handler has had no effect, mark err with [seawall.NotStarted], and
-// the gate tells the client that it is safe to ask again.
+// the gate tells the client that it is safe to ask again. Without the mark, the
+// answer to a request with an idempotency key is stored, even a guard's refusal.
 func Error(w http.ResponseWriter, err error) {
 	gated, ok := unwrapTo[*response](w)
 	if errors.Is(err, context.Canceled) && (!ok || gated.work.Err() == nil) {
