@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/seawall-go/seawall/internal/check"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/store"
 )
@@ -12,13 +13,13 @@ import (
 // FileStore lets the file name a store such as file:seawall.db. Open is given
 // the path, and is usually [github.com/seawall-go/seawall/store/bolt.Open].
 func FileStore[S store.Store](open func(path string) (S, error)) Option {
-	return func(o *policyfile.Options) { o.OpenFile = func(path string) (store.Store, error) { return open(path) } }
+	return func(o *options) { hidden.Of(o).OpenFile = func(path string) (store.Store, error) { return open(path) } }
 }
 
 // ServerStore lets the file name a store by its URL. Open is usually
 // [github.com/seawall-go/seawall/store/valkey.Open].
 func ServerStore[S store.Store](open func(url string) (S, error)) Option {
-	return func(o *policyfile.Options) { o.OpenServer = func(url string) (store.Store, error) { return open(url) } }
+	return func(o *options) { hidden.Of(o).OpenServer = func(url string) (store.Store, error) { return open(url) } }
 }
 
 // open returns nil for memory.

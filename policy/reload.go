@@ -28,6 +28,7 @@ func (s *Set) apply(data []byte) error {
 	if s.latest == nil || !bytes.Equal(data, s.latest.data) {
 		s.latest = &version{data: data}
 		s.latest.written, s.latest.resolved, s.latest.err = policyfile.Read(s.path, data)
+		s.latest.err = publicError(s.latest.err)
 	}
 	if s.latest.err != nil {
 		return s.latest.err
@@ -61,7 +62,7 @@ func (s *Set) apply(data []byte) error {
 	}
 	s.mu.Unlock()
 	if len(p) > 0 {
-		return s.latest.written.Locate(p)
+		return publicError(s.latest.written.Locate(p))
 	}
 
 	// An update may call an observer, so the lock is not held. It fails only for a
@@ -79,5 +80,5 @@ func (s *Set) checkWhole(data []byte) error {
 	if !isPrefix || !endsLine || len(data) == 0 || data[len(data)-1] == '\n' || len(bytes.TrimSpace(rest)) == 0 {
 		return nil
 	}
-	return Problems{{Place: document.PlaceAfter(s.path, data), Message: "the file looks cut off here; write it again or, if it is whole, end it with a new line"}}
+	return publicError(document.Problems{{Place: document.PlaceAfter(s.path, data), Message: "the file looks cut off here; write it again or, if it is whole, end it with a new line"}})
 }

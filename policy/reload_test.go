@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/policy"
@@ -256,7 +257,7 @@ func TestNamesComeAndGoAndNewOnesAreObserved(t *testing.T) {
 func TestAHookCommitsOnlyWithTheWholeFile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var committed []int
-		l := follow(t, write(t, "", limit(1)), func(o *policyfile.Options) {
+		l := follow(t, write(t, "", limit(1)), hidden.Option[policy.Option](func(o *policyfile.Options) {
 			o.Hook = func(next policyfile.File) (func(), error) {
 				n := next.Outbound["db"].Bulkhead.Limit
 				if n == 13 {
@@ -264,7 +265,7 @@ func TestAHookCommitsOnlyWithTheWholeFile(t *testing.T) {
 				}
 				return func() { committed = append(committed, n) }, nil
 			}
-		})
+		}))
 		l.change(limit(13))
 		l.expect(1, "unlucky")
 		l.change("outbound: {}")
@@ -285,6 +286,25 @@ func TestARefusedFileIsParsedOnce(t *testing.T) {
 		later, _ := errors.AsType[policy.Problems](l.Stats().Err)
 		if len(first) != 1 || len(later) != 1 || &first[0] != &later[0] {
 			t.Errorf("%v was found afresh as %v", first, later)
+		}
+	})
+}
+
+func TestEveryWayThatAFileIsWrongGivesProblems(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		_, checked := policy.Check("f", []byte(limit(-1)))
+		_, unopened := policy.Load(write(t, "", "store: file:keys.db"))
+		errs := []error{checked, unopened}
+		const whole = "outbound:\n  db:\n    max_hosts: 300\n"
+		l := follow(t, write(t, "", whole))
+		for _, text := range []string{limit(-1), "outbound: {}", whole + "store: file:keys.db", strings.TrimSuffix(whole, "0\n")} {
+			l.change(text)
+			errs = append(errs, l.Stats().Err)
+		}
+		for i, err := range errs {
+			if p, _ := errors.AsType[policy.Problems](err); len(p) != 1 || p[0].Line == 0 || p[0].String() != err.Error() {
+				t.Errorf("case %d gave %#v", i, err)
+			}
 		}
 	})
 }

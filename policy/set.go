@@ -22,6 +22,7 @@ import (
 	"github.com/seawall-go/seawall/constantwork"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/document"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/store"
@@ -43,19 +44,25 @@ type Set struct {
 }
 
 // An Option changes how a file is loaded.
-type Option func(*policyfile.Options)
+type Option func(*options)
+
+type options struct {
+	hidden.Field[policyfile.Options]
+}
 
 // Period sets the time between readings of the file, in place of a second.
 func Period(period time.Duration) Option {
-	return func(o *policyfile.Options) { o.Period = period }
+	return func(o *options) { hidden.Of(o).Period = period }
 }
 
 // Load reads the file at path and builds what it names. The error of a wrong file is [Problems].
 // A file that names a store needs [FileStore] or [ServerStore], and [Set.Close].
 func Load(path string, opts ...Option) (*Set, error) {
-	o := policyfile.Options{Period: time.Second}
+	var chosen options
+	o := hidden.Of(&chosen)
+	o.Period = time.Second
 	for _, opt := range opts {
-		opt(&o)
+		opt(&chosen)
 	}
 	s := &Set{
 		path:   path,
@@ -73,8 +80,8 @@ func Load(path string, opts ...Option) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.openStore(&o); err != nil {
-		return nil, err
+	if err := s.openStore(o); err != nil {
+		return nil, publicError(err)
 	}
 	return s, nil
 }
@@ -121,7 +128,7 @@ func (s *Set) Warnings() []Warning {
 	s.mu.Lock()
 	written := s.inForce.written
 	s.mu.Unlock()
-	return written.Warnings()
+	return publicWarnings(written.Warnings())
 }
 
 // Observe adds an observer of every guard and gate, also of those that a reload

@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/header"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/hints"
 	"github.com/seawall-go/seawall/internal/httpopt"
 	"github.com/seawall-go/seawall/internal/site"
@@ -31,9 +32,11 @@ func Handler(gate *inbound.Gate, next http.Handler, options ...HandlerOption) ht
 		next = http.DefaultServeMux
 	}
 	h := &handler{gate: gate, next: next, sites: site.Follow(gate)}
+	var o handlerOptions
 	for _, option := range options {
-		option(&h.options)
+		option(&o)
 	}
+	h.options = *hidden.Of(&o)
 	return h
 }
 

@@ -7,21 +7,21 @@ import (
 	"strings"
 
 	"github.com/seawall-go/seawall/internal/header"
-	"github.com/seawall-go/seawall/internal/httpopt"
+	"github.com/seawall-go/seawall/internal/hidden"
 )
 
 // AddKeys gives each POST and PATCH that has no Idempotency-Key a random one, the
 // same on every attempt, and so lets it be repeated. Use it only for a server that
 // honours keys.
 func AddKeys() TransportOption {
-	return func(o *httpopt.Transport) { o.AddKeys = true }
+	return func(o *transportOptions) { hidden.Of(o).AddKeys = true }
 }
 
 // KeyScope says whose idempotency key each request carries, such as its signed-in
 // user, in place of the header that the gate's settings name. Requests for which
 // scope returns "" are anonymous.
 func KeyScope(scope func(*http.Request) string) HandlerOption {
-	return func(o *httpopt.Handler) { o.KeyScope = scope }
+	return func(o *handlerOptions) { hidden.Of(o).KeyScope = scope }
 }
 
 // withKey returns req, or a copy with a key if it needs one.

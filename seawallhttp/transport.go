@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/httpopt"
 	"github.com/seawall-go/seawall/internal/verdict"
 	"github.com/seawall-go/seawall/outbound"
@@ -26,10 +27,11 @@ import (
 // An upgrade or a text/event-stream response is a stream, as is a call marked by
 // [outbound.With]: it is timed only by its silences.
 func Transport(guard *outbound.Guard, base http.RoundTripper, options ...TransportOption) http.RoundTripper {
-	t := &transport{guard: guard, base: base}
+	var o transportOptions
 	for _, option := range options {
-		option(&t.options)
+		option(&o)
 	}
+	t := &transport{guard: guard, base: base, options: *hidden.Of(&o)}
 	if t.options.Judge == nil {
 		t.options.Judge = OutcomeOf
 	}

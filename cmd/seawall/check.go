@@ -12,7 +12,6 @@ import (
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/outbound"
-	"github.com/seawall-go/seawall/policy"
 )
 
 type checkCommand struct {
@@ -26,11 +25,11 @@ type checkCommand struct {
 
 // A checkReport is the verdict on one file.
 type checkReport struct {
-	File      string           `json:"file"`
-	Valid     bool             `json:"valid"`
-	Errors    policy.Problems  `json:"errors"`
-	Warnings  []policy.Warning `json:"warnings"`
-	Effective any              `json:"effective,omitempty"`
+	File      string               `json:"file"`
+	Valid     bool                 `json:"valid"`
+	Errors    document.Problems    `json:"errors"`
+	Warnings  []policyfile.Warning `json:"warnings"`
+	Effective any                  `json:"effective,omitempty"`
 }
 
 func (c *checkCommand) Run() error {
@@ -61,7 +60,7 @@ func (c *checkCommand) Run() error {
 }
 
 func checkFile(path string, isScenario bool) (checkReport, error) {
-	report := checkReport{File: path, Errors: policy.Problems{}, Warnings: []policy.Warning{}}
+	report := checkReport{File: path, Errors: document.Problems{}, Warnings: []policyfile.Warning{}}
 	data, err := document.ReadFile(path)
 	if err != nil {
 		return report, err
@@ -71,7 +70,7 @@ func checkFile(path string, isScenario bool) (checkReport, error) {
 		check = checkScenario
 	}
 	effective, warnings, err := check(path, data)
-	if problems, ok := errors.AsType[policy.Problems](err); ok {
+	if problems, ok := errors.AsType[document.Problems](err); ok {
 		report.Errors = problems
 		return report, nil
 	}
@@ -80,7 +79,7 @@ func checkFile(path string, isScenario bool) (checkReport, error) {
 }
 
 // checkPolicy returns the effective settings of a policy file, and its warnings.
-func checkPolicy(path string, data []byte) (any, []policy.Warning, error) {
+func checkPolicy(path string, data []byte) (any, []policyfile.Warning, error) {
 	file, effective, err := policyfile.Read(path, data)
 	if err != nil {
 		return nil, nil, err
@@ -91,7 +90,7 @@ func checkPolicy(path string, data []byte) (any, []policy.Warning, error) {
 
 // checkScenario returns a scenario's base run, with the defaults of its policies.
 // It has no warnings, since a scenario holds harmful settings on purpose.
-func checkScenario(path string, data []byte) (any, []policy.Warning, error) {
+func checkScenario(path string, data []byte) (any, []policyfile.Warning, error) {
 	scenarios, err := scenario.Parse(path, data, scenario.Beside(path))
 	if err != nil {
 		return nil, nil, err

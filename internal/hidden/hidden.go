@@ -9,3 +9,9 @@ func (f *Field[T]) hidden() *T { return &f.value }
 
 // Of returns the field of holder, a pointer to a struct that embeds one.
 func Of[T any](holder interface{ hidden() *T }) *T { return holder.hidden() }
+
+// Option returns set as a public option O, which is a function of an unexported
+// struct that embeds a Field. So O's signature names no internal type.
+func Option[O ~func(H), H interface{ hidden() *T }, T any](set func(*T)) O {
+	return func(holder H) { set(holder.hidden()) }
+}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/policyfile"
 	"github.com/seawall-go/seawall/policy"
 )
@@ -35,14 +36,14 @@ type Proxy struct {
 func Load(path string, logger *slog.Logger) (_ *Proxy, err error) {
 	p := &Proxy{logger: logger}
 	var first policyfile.File
-	set, err := policy.Load(path, append(stores(logger), func(o *policyfile.Options) {
+	set, err := policy.Load(path, append(stores(logger), hidden.Option[policy.Option](func(o *policyfile.Options) {
 		o.Hook = func(next policyfile.File) (func(), error) {
 			if p.set == nil { // Nothing is bound until the store is open.
 				return func() { first = next }, nil
 			}
 			return p.prepare(next)
 		}
-	})...)
+	}))...)
 	if err != nil {
 		return nil, err
 	}

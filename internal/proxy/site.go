@@ -43,15 +43,15 @@ func newSite(c policyfile.Listener, gate *inbound.Gate, guard *outbound.Guard, p
 		Breaker: breaker.Config{Off: true}, Bulkhead: bulkhead.Config{Off: true},
 	})
 	s.guarded, s.exempt = s.reverseProxy(guard), s.reverseProxy(lenient)
-	return seawallhttp.Handler(gate, s, func(o *httpopt.Handler) { o.Relay = true })
+	return seawallhttp.Handler(gate, s, hidden.Option[seawallhttp.HandlerOption](func(o *httpopt.Handler) { o.Relay = true }))
 }
 
 func (s *site) reverseProxy(guard *outbound.Guard) *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
 		Rewrite: s.rewrite,
-		Transport: seawallhttp.Transport(guard, s.pool, func(o *httpopt.Transport) {
+		Transport: seawallhttp.Transport(guard, s.pool, hidden.Option[seawallhttp.TransportOption](func(o *httpopt.Transport) {
 			o.Relay, o.RelayKeyed, o.Pool = true, s.config.RetryKeyed, s.pool
-		}),
+		})),
 		ModifyResponse: answer,
 		ErrorHandler:   fail,
 		BufferPool:     &buffers,

@@ -6,6 +6,7 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -110,5 +111,17 @@ func TestKeysAreFoundInMapsAndLists(t *testing.T) {
 	want := []string{".gates", ".gates.*.routes", ".gates.*.routes.order", ".gates.*.routes.order: oldest"}
 	if got := s.keys(""); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestNoPromiseNamesAnInternalType(t *testing.T) {
+	promised, err := os.ReadFile("../../api.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(promised)) {
+		if strings.Contains(line, "internal.") {
+			t.Errorf("users cannot spell %s", line)
+		}
 	}
 }
