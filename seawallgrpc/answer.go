@@ -64,15 +64,20 @@ func answerTo(work context.Context, err error) *answer {
 
 // forGate returns the cause, marked so that the gate gives it the outcome of the status.
 func (a *answer) forGate() error {
-	switch {
-	case OutcomeOf(a.status) == seawall.Success:
-		return seawall.Permanent(a.cause)
-	case a.status.Code() == codes.Canceled:
-		return verdict.Because(context.Canceled, a.cause)
-	case a.status.Code() == codes.ResourceExhausted && a.reason == "":
-		return verdict.Because(&seawall.Rejection{Reason: seawall.ErrRateLimited}, a.cause)
+	cause := a.cause
+	if OutcomeOf(a.status) == seawall.Success {
+		return seawall.Permanent(cause)
 	}
-	return a.cause
+	if seawall.OutcomeOf(cause) == seawall.Success { // A dependency's answer excuses no other status.
+		cause = a.status.Err()
+	}
+	switch {
+	case a.status.Code() == codes.Canceled:
+		return verdict.Because(context.Canceled, cause)
+	case a.status.Code() == codes.ResourceExhausted && a.reason == "":
+		return verdict.Because(&seawall.Rejection{Reason: seawall.ErrRateLimited}, cause)
+	}
+	return cause
 }
 
 // trailer returns what the gate adds to the answer.

@@ -28,7 +28,8 @@ import (
 // server refused it as safe to repeat.
 //
 // Every error has a status for [status.FromError]. The guard's refusals and
-// timeouts also match Seawall's errors with [errors.Is].
+// timeouts also match Seawall's errors with [errors.Is]. A status that counts as a
+// success, such as NotFound, is marked [seawall.Permanent].
 func UnaryClientInterceptor(guard *outbound.Guard, options ...ClientOption) grpc.UnaryClientInterceptor {
 	return newClient(guard, options).unary
 }

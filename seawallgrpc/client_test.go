@@ -52,6 +52,9 @@ func TestEveryCodeHasTheSameOutcomeAtBothEnds(t *testing.T) {
 		if !errors.Is(got.err, status.Error(code, "no luck")) || got.code() != code || s.ran.Load() != sends || guard.Stats().Counts != want {
 			t.Errorf("%v: %v after %d sends, and the guard has %+v", code, got.err, s.ran.Load(), guard.Stats().Counts)
 		}
+		if answered := seawall.OutcomeOf(got.err) == seawall.Success; answered != (want == succeeded) || got.err != nil && status.Convert(got.err).Message() != "no luck" {
+			t.Errorf("%v: %v is an answer: %v", code, got.err, answered)
+		}
 		want = seawall.Counts{Succeeded: want.Succeeded * sends, Failed: want.Failed * sends, Ignored: want.Ignored * sends}
 		if got := gate.Stats().Counts; got != want {
 			t.Errorf("%v: the gate has %+v", code, got)
@@ -405,5 +408,15 @@ func TestAHedgeHandsOnMessagesOfTheCallersOwnTypes(t *testing.T) {
 	var reply oldText
 	if err := conn.Invoke(t.Context(), get, &oldText{"it"}, &reply); err != nil || reply.Value != "got it" {
 		t.Errorf("%q, %v", reply.Value, err)
+	}
+}
+
+func TestADependencysAnswerThatIsSentAsUnknownIsAFailureOfTheGate(t *testing.T) {
+	gate := newGate(t, defaults)
+	s := gated(t, gate, cart{unary: func(context.Context, string) (string, error) {
+		return "", seawall.Permanent(errors.New("no such row"))
+	}})
+	if got := call(t.Context(), dial(t, s.address()), get, ""); got.code() != codes.Unknown || gate.Stats().Counts != failed {
+		t.Errorf("got %v, and the gate has %+v", got.err, gate.Stats().Counts)
 	}
 }

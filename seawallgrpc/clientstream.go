@@ -142,11 +142,13 @@ func (s *clientStream) settle() {
 	if v.Spent {
 		hints.Spend(s.limits)
 	}
+	if s.done(v); v.Outcome == seawall.Success { // The guard has marked it.
+		err = v.Err
+	}
 	err = callError(verdict.Report(err, v.Unstarted))
 	if _, added := err.(*guardError); added { //nolint:errorlint // The top is what matters.
 		s.err = err
 	}
-	s.done(v)
 	finish(s.options, err)
 }
 

@@ -113,7 +113,7 @@ func TestAStreamHoldsItsPlaceUntilItEndsHoweverItEnds(t *testing.T) {
 			if out, in := guard.Stats(), gate.Stats(); out.Streams != 1 || in.Streams != 1 || out.Bulkhead.InUse+in.Shed.InFlight != 0 {
 				t.Errorf("while it is open: %+v and %+v", out, in)
 			}
-			if err := c.end(p); status.Code(err) != c.code {
+			if err := c.end(p); status.Code(err) != c.code || err != nil && (seawall.OutcomeOf(err) == seawall.Success) != (c.guard == succeeded) {
 				t.Errorf("it ended with %v", err)
 			}
 			eventually(t, "both ends saw the end", func() bool { return finishes.Load() > 0 && outcomes(gate.Stats().Counts) != seawall.Counts{} })
