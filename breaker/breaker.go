@@ -15,11 +15,16 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/observe"
 )
 
+// checker is check, for a guard.
+type checker = hidden.Field[func() error]
+
 // A Breaker watches one dependency. It is safe for concurrent use.
 type Breaker struct {
+	checker
 	env       *env.Env
 	observers observe.List
 	// free is the circuit's era plus one while calls pass freely, and otherwise
@@ -47,6 +52,7 @@ type Permit struct {
 // New returns a closed breaker, or an error that lists every wrong field.
 func New(config Config) (*Breaker, error) {
 	b := &Breaker{env: env.From(&config), circuit: circuit{state: Closed}, reported: Closed}
+	*hidden.Of(b) = b.check
 	if err := b.Update(config); err != nil {
 		return nil, err
 	}
@@ -89,9 +95,9 @@ func (b *Breaker) Force(state State) error {
 	return nil
 }
 
-// Check returns the refusal that Acquire would, and takes no permit. It lets a
+// check returns the refusal that Acquire would, and takes no permit. It lets a
 // doomed call leave before it queues for anything else.
-func (b *Breaker) Check() error {
+func (b *Breaker) check() error {
 	if b.free.Load() != 0 {
 		return nil
 	}

@@ -114,7 +114,8 @@ func TestARefusalSaysHowLongTheCooldownLasts(t *testing.T) {
 	run(t, breaker.Config{Consecutive: 1}, func(b rig) {
 		b.calls("f")
 		time.Sleep(2 * time.Second)
-		r, _ := errors.AsType[*seawall.Rejection](b.Check())
+		_, err := b.Acquire()
+		r, _ := errors.AsType[*seawall.Rejection](err)
 		if r == nil || !errors.Is(r, seawall.ErrOpen) || r.RetryAfter != 3*time.Second {
 			b.t.Errorf("got %v", r)
 		}

@@ -8,6 +8,7 @@ package idempotency
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -64,7 +65,7 @@ type Request struct {
 func New(config Config) (*Keeper, error) {
 	k := &Keeper{env: env.From(&config)}
 	k.memory = memstore.New(k.env, 0)
-	k.UseStore(nil, "")
+	k.home.Store(&home{store: k.memory})
 	if err := k.Update(config); err != nil {
 		return nil, err
 	}
@@ -84,13 +85,16 @@ func (k *Keeper) Update(config Config) error {
 }
 
 // UseStore keeps the records in s, or in memory if that is nil. Keepers with the
-// same store and name share their keys. Call it before the first request, since
-// records are not carried over.
-func (k *Keeper) UseStore(s store.Store, name string) {
+// same store and name share their keys, so a store needs a name. Call it before the
+// first request, since records are not carried over.
+func (k *Keeper) UseStore(s store.Store, name string) error {
 	if s == nil {
 		s = k.memory
+	} else if name == "" {
+		return errors.New("seawall: a keeper needs a name to find its state in a store")
 	}
 	k.home.Store(&home{s, name})
+	return nil
 }
 
 // Observe adds an observer of the StateChanged events: "unavailable" and "available"

@@ -96,7 +96,9 @@ func TestScopesAndNamesShareNoResults(t *testing.T) {
 	gets(t, k, idempotency.Request{Scope: "ab", Key: "c"}, "3", "3")
 	other := build(t, idempotency.Config{}, s)
 	gets(t, other, idempotency.Request{Scope: "a", Key: "bc"}, "4", "1")
-	other.UseStore(s, "other")
+	if err := other.UseStore(s, "other"); err != nil {
+		t.Fatal(err)
+	}
 	gets(t, other, idempotency.Request{Scope: "a", Key: "bc"}, "5", "5")
 }
 

@@ -24,7 +24,9 @@ func build(t *testing.T, c idempotency.Config, s store.Store) *idempotency.Keepe
 	if err != nil {
 		t.Fatal(err)
 	}
-	k.UseStore(s, "test")
+	if err := k.UseStore(s, "test"); err != nil {
+		t.Fatal(err)
+	}
 	return k
 }
 

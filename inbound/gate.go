@@ -145,7 +145,9 @@ func (g *Gate) publish(c Config, old *settings) error {
 	if err := g.keepKeys(s, before); err != nil {
 		return err
 	}
-	g.house(s)
+	if err := g.house(s); err != nil {
+		return err
+	}
 	s.retire(old)
 	g.settings.Store(s)
 	hidden.Of(g).Store(&s.config)

@@ -17,26 +17,24 @@ func (g *Gate) UseStore(s store.Store) error {
 		return errors.New("seawall: a gate needs a Name to find its state in a store")
 	}
 	g.store = s
-	g.house(settings)
-	return nil
+	return g.house(settings)
 }
 
 // house tells each limiter and keeper of s where its state is. The keepers all have
 // one home, so that a key stays known when its route gains or loses settings.
-func (g *Gate) house(s *settings) {
-	name := "inbound " + s.config.Name
-	keys, keysName := g.store, name
+func (g *Gate) house(s *settings) error {
+	name, keys := "inbound "+s.config.Name, g.store
 	if keys == nil {
-		keys, keysName = g.memory, ""
+		keys = g.memory
 	}
-	g.limiter.UseStore(g.store, name)
-	g.keeper.UseStore(keys, keysName)
+	errs := []error{g.limiter.UseStore(g.store, name), g.keeper.UseStore(keys, name)}
 	for match, l := range s.routes {
 		if l.ownsLimiter() {
-			l.limiter.UseStore(g.store, name+"\n"+match)
+			errs = append(errs, l.limiter.UseStore(g.store, name+"\n"+match))
 		}
 		if l.ownsKeeper() {
-			l.keeper.UseStore(keys, keysName)
+			errs = append(errs, l.keeper.UseStore(keys, name))
 		}
 	}
+	return errors.Join(errs...)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/observe"
 	"github.com/seawall-go/seawall/internal/verdict"
 	"github.com/seawall-go/seawall/ratelimit"
@@ -59,7 +60,8 @@ func (a *attempt) awaitPermits(ctx context.Context) error {
 func (a *attempt) takePermits(ctx context.Context) (err error) {
 	g := a.guard
 	// An open breaker first, so that a doomed call spends no token and waits in no queue.
-	if err = g.breaker.Check(); err != nil {
+	checkBreaker := *hidden.Of(g.breaker)
+	if err = checkBreaker(); err != nil {
 		return err
 	}
 	// The rate limit before the bulkhead, so that waiting for a token holds no slot.

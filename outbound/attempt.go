@@ -8,6 +8,7 @@ import (
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/deadline"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/verdict"
 )
 
@@ -37,7 +38,7 @@ func (c *call) prepare(a *attempt, limits *deadline.Context) {
 
 // limit returns the time that the run has: its own, or what is left of the call's.
 func (a *attempt) limit() deadline.Limit {
-	own := deadline.After(a.start, deadline.Attempt, a.guard.timeout.Attempt())
+	own := deadline.After(a.start, deadline.Attempt, a.guard.timeout.AttemptTimeout())
 	if total := a.total(); total.End < own.End {
 		return total
 	}
@@ -108,7 +109,8 @@ func (a *attempt) judge(err error) error {
 			g.latencies.Add(now, took)
 		}
 		if a.outcome == seawall.Success || timedOut != nil && timedOut.Kind == seawall.AttemptTimeout {
-			g.timeout.Record(took)
+			record := *hidden.Of(g.timeout)
+			record(took)
 		}
 	}
 	if timedOut != nil {

@@ -38,7 +38,7 @@ func (g *Guard) Stats() Stats {
 		DryRun:         s.DryRun,
 		Counts:         g.tally.Counts(),
 		Latency:        g.latencies.Latency(),
-		AttemptTimeout: g.timeout.Attempt(),
+		AttemptTimeout: g.timeout.AttemptTimeout(),
 		Retry:          g.retry.Stats(),
 		RateLimit:      g.limiter.Stats(),
 		Bulkhead:       g.bulkhead.Stats(),

@@ -17,13 +17,9 @@ func (g *Guard) UseStore(s store.Store) error {
 	defer g.mu.Unlock()
 	g.store = s
 	g.publish(g.settings.Load().Config)
-	g.share()
-	var errs []error
+	errs := []error{g.limiter.UseStore(s, "outbound "+g.settings.Load().Name)}
 	for _, guard := range g.hosts.All() {
 		errs = append(errs, guard.UseStore(s))
 	}
 	return errors.Join(errs...)
 }
-
-// share tells the limiter where its state is.
-func (g *Guard) share() { g.limiter.UseStore(g.store, "outbound "+g.settings.Load().Name) }

@@ -2,6 +2,7 @@ package ratelimit
 
 import (
 	"context"
+	"errors"
 
 	"github.com/seawall-go/seawall/internal/digest"
 	"github.com/seawall-go/seawall/internal/shareable"
@@ -17,12 +18,17 @@ type share struct {
 // UseStore makes all limiters with the same store and name count as one, if s is
 // a [store.Limiter] and the algorithm is [TokenBucket] or [SlidingCounter]. While the
 // store fails, each counts for itself. A turn that is given up does not go back to the store.
-func (l *Limiter) UseStore(s store.Store, name string) {
+// A store needs a name.
+func (l *Limiter) UseStore(s store.Store, name string) error {
+	if s != nil && name == "" {
+		return errors.New("seawall: a limiter needs a name to find its state in a store")
+	}
 	var next *share
 	if limiter, ok := s.(store.Limiter); ok {
 		next = &share{limiter, name}
 	}
 	l.share.Store(next)
+	return nil
 }
 
 // take asks the store if there is one that answers, and otherwise the ledger.

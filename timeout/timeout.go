@@ -15,12 +15,17 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/deadline"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/quantile"
 	"github.com/seawall-go/seawall/internal/verdict"
 )
 
+// recorder is record, for a guard, whose attempts do not go through Do.
+type recorder = hidden.Field[func(took time.Duration)]
+
 // Limits applies the time limits of one dependency. It is safe for concurrent use.
 type Limits struct {
+	recorder
 	env      *env.Env
 	settings atomic.Pointer[settings]
 }
@@ -34,6 +39,7 @@ type settings struct {
 // New returns the limits, or an error that lists every wrong field.
 func New(config Config) (*Limits, error) {
 	l := &Limits{env: env.From(&config)}
+	*hidden.Of(l) = l.record
 	l.settings.Store(&settings{})
 	if err := l.Update(config); err != nil {
 		return nil, err
@@ -58,9 +64,9 @@ func (l *Limits) Update(config Config) error {
 	return nil
 }
 
-// Total runs a whole call, with its retries, under the total timeout. It is
+// DoTotal runs a whole call, with its retries, under the total timeout. It is
 // otherwise like Do.
-func (l *Limits) Total(ctx context.Context, fn func(context.Context) error) error {
+func (l *Limits) DoTotal(ctx context.Context, fn func(context.Context) error) error {
 	s := l.settings.Load()
 	return l.run(ctx, s, deadline.After(l.env.Now(), deadline.Total, s.Total), fn)
 }
@@ -70,10 +76,10 @@ func (l *Limits) Total(ctx context.Context, fn func(context.Context) error) erro
 // that wraps it. A late success is still a success.
 func (l *Limits) Do(ctx context.Context, fn func(context.Context) error) error {
 	start := l.env.Now()
-	err := l.run(ctx, l.settings.Load(), deadline.After(start, deadline.Attempt, l.Attempt()), fn)
+	err := l.run(ctx, l.settings.Load(), deadline.After(start, deadline.Attempt, l.AttemptTimeout()), fn)
 	t, _ := err.(*seawall.TimeoutError) //nolint:errorlint // Only this attempt's own timeout counts.
 	if seawall.OutcomeOf(err) == seawall.Success || t != nil && t.Kind == seawall.AttemptTimeout {
-		l.Record(l.env.Now().Sub(start))
+		l.record(l.env.Now().Sub(start))
 	}
 	return err
 }
@@ -102,8 +108,8 @@ func (l *Limits) run(ctx context.Context, s *settings, limit deadline.Limit, fn 
 	return verdict.Report(err, false)
 }
 
-// Attempt returns the attempt timeout now in force.
-func (l *Limits) Attempt() time.Duration {
+// AttemptTimeout returns the attempt timeout now in force.
+func (l *Limits) AttemptTimeout() time.Duration {
 	s := l.settings.Load()
 	if s.latencies == nil {
 		return s.Attempt
@@ -115,10 +121,10 @@ func (l *Limits) Attempt() time.Duration {
 	return min(max(env.Scale(p99, 1+s.Margin), s.Floor), s.Attempt)
 }
 
-// Record teaches an adaptive timeout how long an attempt took that did not go
-// through Do. Record attempts that timed out as well as successes: once they pass
-// one in a hundred they become the p99, which is how the timeout learns to rise.
-func (l *Limits) Record(took time.Duration) {
+// record teaches an adaptive timeout how long an attempt took. It is for attempts
+// that timed out as well as successes: once they pass one in a hundred they become
+// the p99, which is how the timeout learns to rise.
+func (l *Limits) record(took time.Duration) {
 	if latencies := l.settings.Load().latencies; latencies != nil {
 		latencies.Add(l.env.Recent(), took)
 	}

@@ -60,7 +60,7 @@ func TestEachLimitFiresAtItsTimeAndSaysWhichItWas(t *testing.T) {
 			})
 		}},
 		seawall.AttemptTimeout: {9 * time.Second, func(ctx context.Context, l *timeout.Limits) error { return l.Do(ctx, hang) }},
-		seawall.TotalTimeout:   {12 * time.Second, func(ctx context.Context, l *timeout.Limits) error { return l.Total(ctx, hang) }},
+		seawall.TotalTimeout:   {12 * time.Second, func(ctx context.Context, l *timeout.Limits) error { return l.DoTotal(ctx, hang) }},
 		seawall.CallerTimeout: {3 * time.Second, func(ctx context.Context, l *timeout.Limits) error {
 			ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 			defer cancel()
@@ -112,7 +112,7 @@ func TestAnAdaptiveTimeoutFollowsTheDependencyBothWays(t *testing.T) {
 				go l.Do(t.Context(), takes(phase.work)) //nolint:errcheck // Some must time out.
 				time.Sleep(20 * ms)
 			}
-			if got := l.Attempt(); got < phase.least || got > phase.most {
+			if got := l.AttemptTimeout(); got < phase.least || got > phase.most {
 				t.Errorf("work of %v: the timeout is %v", phase.work, got)
 			}
 		}

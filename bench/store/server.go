@@ -41,7 +41,9 @@ func onServer(dir string, hold func(contest) error) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		limiter.UseStore(s, "bench")
+		if err := limiter.UseStore(s, "bench"); err != nil {
+			return "", err
+		}
 		decide = func(n int64) error {
 			if _, err := limiter.Acquire(ctx, ratelimit.Request{Key: client(n)}); !errors.Is(err, seawall.ErrRateLimited) {
 				return err
@@ -65,7 +67,9 @@ func roundTrips(server *redistest.Server, s *valkey.Store, decide func(int64) er
 	if err != nil {
 		return "", err
 	}
-	keeper.UseStore(s, "bench")
+	if err := keeper.UseStore(s, "bench"); err != nil {
+		return "", err
+	}
 	keyed := func(n int64) error {
 		_, err := idempotency.Do(context.Background(), keeper, idempotency.Request{Key: strconv.FormatInt(n, 10)},
 			func(context.Context) (int64, error) { return n, nil })

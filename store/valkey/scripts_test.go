@@ -60,7 +60,9 @@ func compare(t *rapid.T, server *redistest.Server, s *Store, algorithm ratelimit
 	env.Attach(&config, world.Env())
 	local, _ := ratelimit.New(config)
 	shared, _ := ratelimit.New(config)
-	shared.UseStore(s, rand.Text())
+	if err := shared.UseStore(s, rand.Text()); err != nil {
+		t.Fatal(err)
+	}
 
 	answer := func(l *ratelimit.Limiter, cost int) string {
 		up := func(d time.Duration) time.Duration { return (d + time.Microsecond - 1).Truncate(time.Microsecond) }

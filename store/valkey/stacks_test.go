@@ -36,7 +36,8 @@ func TestGuardsOfOneNameShareALimitAndSoDoTheirHosts(t *testing.T) {
 			}
 		}
 	}
-	if must(outbound.New(outbound.Config{})).UseStore(s) == nil || must(inbound.New(inbound.Config{})).UseStore(s) == nil {
+	if must(outbound.New(outbound.Config{})).UseStore(s) == nil || must(inbound.New(inbound.Config{})).UseStore(s) == nil ||
+		must(ratelimit.New(ratelimit.Config{})).UseStore(s, "") == nil || must(idempotency.New(idempotency.Config{})).UseStore(s, "") == nil {
 		t.Error("a store was taken with no name to tell whose state it is")
 	}
 }

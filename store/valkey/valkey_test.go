@@ -46,13 +46,17 @@ func open(t *testing.T, url string) *valkey.Store {
 
 func limiter(s *valkey.Store, config ratelimit.Config) *ratelimit.Limiter {
 	l := must(ratelimit.New(config))
-	l.UseStore(s, "test")
+	if err := l.UseStore(s, "test"); err != nil {
+		panic(err)
+	}
 	return l
 }
 
 func keeper(s *valkey.Store) *idempotency.Keeper {
 	k := must(idempotency.New(idempotency.Config{}))
-	k.UseStore(s, "test")
+	if err := k.UseStore(s, "test"); err != nil {
+		panic(err)
+	}
 	return k
 }
 
