@@ -137,8 +137,8 @@ func (p *Permit) Done(seawall.Outcome) {
 
 // Stats is the state of a bulkhead, or of one partition.
 type Stats struct {
-	// Limit and InUse count slots. Queued counts calls.
-	Limit, InUse, Queued int
+	// Limit and InFlight count slots, of which a call holds its Weight. Queued counts calls.
+	Limit, InFlight, Queued int
 	// Partitions holds each partition's share of the figures above.
 	Partitions map[string]Stats
 
@@ -157,7 +157,7 @@ func (b *Bulkhead) Stats() Stats {
 		part := c.stats()
 		part.Limit = l.Partitions[name]
 		s.Partitions[name] = part
-		s.InUse += part.InUse
+		s.InFlight += part.InFlight
 		s.Queued += part.Queued
 	}
 	return s

@@ -51,7 +51,7 @@ func TestAPermitEndedTwiceFreesOneSlot(t *testing.T) {
 	}
 	refused, err := b.Acquire(t.Context(), bulkhead.Request{})
 	refused.Done(seawall.Ignored)
-	if !errors.Is(err, seawall.ErrFull) || b.Stats().InUse != 2 {
+	if !errors.Is(err, seawall.ErrFull) || b.Stats().InFlight != 2 {
 		t.Errorf("error %v, stats %+v", err, b.Stats())
 	}
 }
@@ -72,7 +72,7 @@ func TestWeightsAndPartitionsKeepToTheirShares(t *testing.T) {
 			t.Errorf("%+v: %d admitted, want %d", c.r, got, c.want)
 		}
 	}
-	if s := b.Stats(); s.InUse != 52 || s.Limit != 55 || s.Partitions["pricing"].InUse != 12 {
+	if s := b.Stats(); s.InFlight != 52 || s.Limit != 55 || s.Partitions["pricing"].InFlight != 12 {
 		t.Errorf("stats %+v", s)
 	}
 }
@@ -119,7 +119,7 @@ func TestASlotHandedToAWaiterWhoIsGivingUpGoesToTheNext(t *testing.T) {
 		leaving.Cancel()
 	})
 	w.Run(2)
-	if !errors.Is(errs[0], context.Canceled) || errs[1] != nil || b.Stats().InUse != 1 {
+	if !errors.Is(errs[0], context.Canceled) || errs[1] != nil || b.Stats().InFlight != 1 {
 		t.Errorf("errors %v, stats %+v", errs, b.Stats())
 	}
 }

@@ -94,5 +94,5 @@ func (c *compartment) resize(limit int64) {
 func (c *compartment) stats() Stats {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return Stats{InUse: int(c.word.Load() &^ queued), Queued: c.queue.Len()}
+	return Stats{InFlight: int(c.word.Load() &^ queued), Queued: c.queue.Len()}
 }

@@ -72,7 +72,7 @@ func (p *Poller) Update(config PollerConfig) error {
 
 // Observe adds an observer. It gets a [seawall.StateChanged] event with the State
 // "applied" for a new state or a recovery, "unreadable" once for a run of failed
-// fetches, and "rejected" once for a state that apply refuses.
+// fetches, and "unusable" once for a state that apply refuses.
 func (p *Poller) Observe(o seawall.Observer) { p.loop.observers.Add(o) }
 
 // Load fetches and applies the state now, without waiting to confirm it, for a
@@ -114,7 +114,7 @@ func (p *Poller) poll(r round, trust bool) error {
 	}
 	if changed || !config.ChangesOnly {
 		if err := p.apply(state); err != nil {
-			return p.record(r, finding{"rejected", p.seen}, err)
+			return p.record(r, finding{"unusable", p.seen}, err)
 		}
 	}
 	p.inForce = p.seen

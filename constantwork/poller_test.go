@@ -99,7 +99,7 @@ func TestBadStateIsReportedOnceAndTheLastGoodStays(t *testing.T) {
 		t.Errorf("stats %+v", s)
 	}
 	p.wantApplied(t, "good")
-	p.wantStates(t, "applied", "rejected", "rejected", "applied")
+	p.wantStates(t, "applied", "unusable", "unusable", "applied")
 }
 
 func TestOutageIsReportedOnceWhateverItsErrorsSay(t *testing.T) {

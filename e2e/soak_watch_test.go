@@ -20,7 +20,7 @@ type figures map[string]float64
 // permits are the figures of /state that count what a request holds.
 var permits = []string{
 	"inbound.api.shed.in_flight", "inbound.api.shed.queued", "inbound.api.rate_limit.queued", "inbound.api.streams",
-	"outbound.bank.bulkhead.in_use", "outbound.bank.bulkhead.queued", "outbound.bank.streams",
+	"outbound.bank.bulkhead.in_flight", "outbound.bank.bulkhead.queued", "outbound.bank.streams",
 	"proxy.0.upstreams.0.in_flight", "proxy.0.upstreams.1.in_flight",
 }
 
@@ -148,7 +148,7 @@ func (s *soak) rest(round int) {
 		}) {
 			t.Errorf("%s is idle, and still holds %v", n.name, held)
 		}
-		for _, line := range slices.Concat(n.logged("claim_lost"), n.logged("panic")) {
+		for _, line := range slices.Concat(n.logged("lease_lost"), n.logged("panic")) {
 			t.Errorf("%s logged %s", n.name, line)
 		}
 	}
@@ -186,10 +186,10 @@ func (n *node) checkLevels(t *testing.T) {
 
 // checkTrouble requires that the proxy itself met each kind of trouble, and lent out each kind of permit.
 func (n *node) checkTrouble(t *testing.T) {
-	met := figures{"applied policy files": float64(len(n.logged("applied"))), "rejected policy files": float64(len(n.logged("rejected")))}
+	met := figures{"applied policy files": float64(len(n.logged("applied"))), "unusable policy files": float64(len(n.logged("unusable")))}
 	for _, name := range append([]string{
 		"inbound.api.refused.overloaded", "inbound.api.refused.rate_limited", "inbound.api.timed_out", "inbound.api.rate_limit.unshared",
-		"inbound.api.idempotency.replayed", "inbound.api.idempotency.conflicts", "inbound.api.idempotency.unavailable",
+		"inbound.api.idempotency.replayed", "inbound.api.idempotency.found_in_flight", "inbound.api.idempotency.unavailable",
 		"outbound.bank.refused.full", "outbound.bank.refused.open", "outbound.bank.breaker.opened", "outbound.bank.retry.retried",
 	}, permits...) {
 		met[name] = n.peak[name]

@@ -248,6 +248,6 @@ func (c *Claim) lose() {
 	c.mu.Unlock()
 	if k := c.keeper; !known {
 		count(k, &k.stats.Lost, 1)
-		k.emit(context.Background(), "claim_lost", ErrLeaseLost)
+		k.emit(context.Background(), "lease_lost", ErrLeaseLost)
 	}
 }

@@ -63,7 +63,7 @@ func TestALostLeaseCancelsTheWorkNoLaterThanAnotherCanBegin(t *testing.T) {
 		_, err := offer(owner, order, "owner", time.Hour)
 		is(t, err, idempotency.ErrLeaseLost)
 		equal(t, "the time", time.Since(start), time.Second)
-		equal(t, "the event", <-heard, "claim_lost")
+		equal(t, "the event", <-heard, "lease_lost")
 		time.Sleep(2 * time.Second)
 	})
 }

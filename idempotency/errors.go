@@ -6,7 +6,7 @@ import "errors"
 // come marked with [github.com/seawall-go/seawall.Permanent].
 var (
 	ErrBadKey      = errors.New("seawall: an idempotency key must be 1 to 255 visible ASCII characters")
-	ErrMismatch    = errors.New("seawall: the idempotency key was used for another request")
+	ErrReused      = errors.New("seawall: the idempotency key was used for another request")
 	ErrNotKept     = errors.New("seawall: the work for this idempotency key has run, but its result was too large or unfit to keep")
 	ErrInFlight    = errors.New("seawall: the work for this idempotency key is still running")
 	ErrUnreadable  = errors.New("seawall: the record of this idempotency key cannot be read")
@@ -15,8 +15,8 @@ var (
 
 // The ways in which work that has run can fail to be recorded.
 var (
-	// ErrLeaseLost means that the claim ran out, so that the work may have run elsewhere too.
-	ErrLeaseLost = errors.New("seawall: the claim on the idempotency key was lost")
+	// ErrLeaseLost means that the claim's lease ran out, so that the work may have run elsewhere too.
+	ErrLeaseLost = errors.New("seawall: the lease on the idempotency key was lost")
 	// ErrUnrecorded means that the store failed to take the result. The keeper goes on trying.
 	ErrUnrecorded = errors.New("seawall: the work has run, but its result is not stored yet")
 )

@@ -54,7 +54,7 @@ type Request struct {
 	// Scope says whose key it is, such as a customer. Scopes share no results.
 	Scope string
 	// Fingerprint is what the work was asked to do, such as a message's body. The
-	// same key with another fingerprint gets ErrMismatch. Only hashes of these
+	// same key with another fingerprint gets ErrReused. Only hashes of these
 	// three fields are stored.
 	Fingerprint string
 
@@ -98,7 +98,7 @@ func (k *Keeper) UseStore(s store.Store, name string) error {
 }
 
 // Observe adds an observer of the StateChanged events: "unavailable" and "available"
-// for the store, and "claim_lost" for each piece of work that may run twice.
+// for the store, and "lease_lost" for each piece of work that may run twice.
 func (k *Keeper) Observe(o seawall.Observer) { k.observers.Add(o) }
 
 // Acquire is [Do] in two steps, for work that does not fit in one function or whose
@@ -145,10 +145,10 @@ const firstPause, longestPause = 5 * time.Millisecond, 200 * time.Millisecond
 func (k *Keeper) answer(earlier *record, fingerprint [digest.Size]byte) ([]byte, error) {
 	switch {
 	case earlier.fingerprint != fingerprint:
-		count(k, &k.stats.Mismatched, 1)
-		return nil, verdict.Report(seawall.Permanent(ErrMismatch), true)
+		count(k, &k.stats.Reused, 1)
+		return nil, verdict.Report(seawall.Permanent(ErrReused), true)
 	case earlier.state == claimed:
-		count(k, &k.stats.Conflicts, 1)
+		count(k, &k.stats.FoundInFlight, 1)
 		return nil, seawall.RetryAfter(ErrInFlight, time.Second)
 	case earlier.state == finished:
 		count(k, &k.stats.Replayed, 1)

@@ -66,7 +66,7 @@ func TestARepeatOfWorkInFlightWaitsNoLongerThanItMay(t *testing.T) {
 			k, start := build(t, idempotency.Config{MaxWait: wait}, nil), time.Now()
 			go func() { _, _ = offer(k, order, "a", time.Minute) }()
 			synctest.Wait()
-			_ = refuses(t, k, idempotency.Request{Key: order.Key, Fingerprint: "other"}, idempotency.ErrMismatch)
+			_ = refuses(t, k, idempotency.Request{Key: order.Key, Fingerprint: "other"}, idempotency.ErrReused)
 			_ = refuses(t, k, order, idempotency.ErrInFlight)
 			equal(t, "the wait", time.Since(start), wait)
 
@@ -83,7 +83,7 @@ func TestARepeatOfWorkInFlightWaitsNoLongerThanItMay(t *testing.T) {
 func TestAnotherFingerprintIsRefusedForGood(t *testing.T) {
 	k := build(t, idempotency.Config{}, nil)
 	gets(t, k, idempotency.Request{Key: "k", Fingerprint: "$5"}, "a", "a")
-	err := refuses(t, k, idempotency.Request{Key: "k", Fingerprint: "$500"}, idempotency.ErrMismatch)
+	err := refuses(t, k, idempotency.Request{Key: "k", Fingerprint: "$500"}, idempotency.ErrReused)
 	equal(t, "the outcome", seawall.OutcomeOf(err), seawall.Success)
 	equal(t, "NeverRan", seawall.NeverRan(err), true)
 }

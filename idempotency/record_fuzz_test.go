@@ -35,7 +35,7 @@ func FuzzWhateverARecordHoldsItsWorkDoesNotRunAgain(f *testing.F) {
 				return "", nil
 			})
 			unreadable := errors.Is(err, idempotency.ErrUnreadable)
-			if !unreadable && (!intact || seawall.OutcomeOf(err) != seawall.Success && !errors.Is(err, idempotency.ErrInFlight) && !errors.Is(err, idempotency.ErrMismatch)) {
+			if !unreadable && (!intact || seawall.OutcomeOf(err) != seawall.Success && !errors.Is(err, idempotency.ErrInFlight) && !errors.Is(err, idempotency.ErrReused)) {
 				t.Fatalf("%s got %v", key, err)
 			}
 		}

@@ -10,8 +10,8 @@ import (
 // Stats is what a keeper has done since it was made, and its state now.
 type Stats struct {
 	// Claimed counts first runs. Replayed counts the repeats of finished work,
-	// Conflicts those of work in flight, and Mismatched those with another fingerprint.
-	Claimed, Replayed, Conflicts, Mismatched int64
+	// FoundInFlight those of work in flight, and Reused those with another fingerprint.
+	Claimed, Replayed, FoundInFlight, Reused int64
 	// Unavailable counts the work that was refused because the store failed or was full.
 	Unavailable int64
 	// Lost counts the claims that ran out, and the results that were never stored.

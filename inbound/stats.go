@@ -37,7 +37,7 @@ func (g *Gate) Stats() Stats {
 		Latency:   g.latencies.Latency(),
 		RateLimit: g.limiter.Stats(),
 		Shed:      g.shedder.Stats(),
-		Streams:   g.streams.Stats().InUse,
+		Streams:   g.streams.Stats().InFlight,
 	}
 	s.Idempotency = g.keeper.Stats()
 	s.Idempotency.Memory = g.memory.Size()
@@ -82,8 +82,8 @@ func addLimits(sum *ratelimit.Stats, s ratelimit.Stats) {
 func addKeys(sum *idempotency.Stats, s idempotency.Stats) {
 	sum.Claimed += s.Claimed
 	sum.Replayed += s.Replayed
-	sum.Conflicts += s.Conflicts
-	sum.Mismatched += s.Mismatched
+	sum.FoundInFlight += s.FoundInFlight
+	sum.Reused += s.Reused
 	sum.Unavailable += s.Unavailable
 	sum.Lost += s.Lost
 	sum.Unrecorded += s.Unrecorded

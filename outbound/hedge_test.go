@@ -84,7 +84,7 @@ func TestALoserIsNotWaitedForIsDiscardedAndTeachesNothing(t *testing.T) {
 		discarded, start := make(chan int, 2), time.Now()
 		deaf := func(context.Context) error { time.Sleep(time.Second); return nil }
 		winner, _ := hedge(t.Context(), g, func(n int) { discarded <- n }, deaf, succeed)
-		if winner != 2 || time.Since(start) != 100*ms || g.Stats().Bulkhead.InUse != 1 || <-discarded != 1 {
+		if winner != 2 || time.Since(start) != 100*ms || g.Stats().Bulkhead.InFlight != 1 || <-discarded != 1 {
 			t.Errorf("attempt %d won, %+v", winner, g.Stats())
 		}
 		_, _ = hedge(t.Context(), g, nil, hang, succeed)
@@ -124,7 +124,7 @@ func TestAHedgedPanicOrExitReachesTheCaller(t *testing.T) {
 func TestCancellingAHedgedCallEndsEveryAttempt(t *testing.T) {
 	run(t, outbound.Config{Retry: hedging}, func(t *testing.T, g *outbound.Guard) {
 		_, err := hedge(cancelledAfter(t, time.Second), g, nil, hang)
-		if s := g.Stats(); !errors.Is(err, context.Canceled) || s.Bulkhead.InUse != 0 || s.Breaker.Calls != 0 || s.Ignored != 1 {
+		if s := g.Stats(); !errors.Is(err, context.Canceled) || s.Bulkhead.InFlight != 0 || s.Breaker.Calls != 0 || s.Ignored != 1 {
 			t.Errorf("got %v, %+v", err, s)
 		}
 	})

@@ -136,7 +136,7 @@ func TestWithOneOfThreeHungTheOtherTwoDoNotSuffer(t *testing.T) {
 				}
 			}
 		}
-		if s := g.Stats(); s.Bulkhead.InUse != 20 || s.Refused.Full != 480 {
+		if s := g.Stats(); s.Bulkhead.InFlight != 20 || s.Refused.Full != 480 {
 			t.Errorf("stats %+v", s)
 		}
 	})
@@ -146,7 +146,7 @@ func TestARequestReachesOneGuardDeep(t *testing.T) {
 	run(t, outbound.Config{}, func(t *testing.T, outer *outbound.Guard) {
 		inner := build(t, outbound.Config{Bulkhead: bulkhead.Config{Limit: 1}})
 		err := outer.Do(outbound.With(t.Context(), outbound.Request{Weight: 100}), func(ctx context.Context) error {
-			if held := outer.Stats().Bulkhead.InUse; held != 100 {
+			if held := outer.Stats().Bulkhead.InFlight; held != 100 {
 				t.Errorf("it holds %d slots", held)
 			}
 			return inner.Do(ctx, succeed)
@@ -162,7 +162,7 @@ func TestAStreamIsTimedBySilenceAndTakesNoSlot(t *testing.T) {
 	run(t, config, func(t *testing.T, g *outbound.Guard) {
 		stream, start := outbound.With(t.Context(), outbound.Request{Stream: true}), time.Now()
 		err := g.Do(stream, func(ctx context.Context) error {
-			if second := g.Do(stream, succeed); !errors.Is(second, seawall.ErrFull) || g.Stats().Bulkhead.InUse != 0 {
+			if second := g.Do(stream, succeed); !errors.Is(second, seawall.ErrFull) || g.Stats().Bulkhead.InFlight != 0 {
 				t.Errorf("a second stream got %v, %+v", second, g.Stats())
 			}
 			for range 10 {

@@ -51,7 +51,7 @@ func TestAnOpenAttemptLivesUntilDone(t *testing.T) {
 	run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
 		ctx, done, err := outbound.Open(t.Context(), g, func(ctx context.Context) (context.Context, error) { return ctx, inTurn(fail, succeed)(ctx) })
 		time.Sleep(time.Second)
-		if s := g.Stats(); err != nil || ctx.Err() != nil || s.Bulkhead.InUse != 1 || s.Succeeded+s.Failed != 0 {
+		if s := g.Stats(); err != nil || ctx.Err() != nil || s.Bulkhead.InFlight != 1 || s.Succeeded+s.Failed != 0 {
 			t.Fatalf("before done: %v, %v, %+v", err, ctx.Err(), s)
 		}
 		done(errBoom)
@@ -95,7 +95,7 @@ func TestNothingIsLostUnderRandomCancellationAndPanics(t *testing.T) {
 			var callers sync.WaitGroup
 			for _, p := range plans {
 				fn := func(ctx context.Context) (int, error) {
-					if held := g.Stats().Bulkhead.InUse; held > limit {
+					if held := g.Stats().Bulkhead.InFlight; held > limit {
 						t.Errorf("%d slots of %d are held", held, limit)
 					}
 					step := p.Steps[retry.Attempt(ctx)-1]

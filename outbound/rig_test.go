@@ -35,7 +35,7 @@ func run(t *testing.T, config outbound.Config, test func(*testing.T, *outbound.G
 		g := build(t, config)
 		test(t, g)
 		time.Sleep(1000 * time.Hour)
-		if s := g.Stats(); s.Bulkhead.InUse != 0 || s.Bulkhead.Queued != 0 || s.Streams != 0 {
+		if s := g.Stats(); s.Bulkhead.InFlight != 0 || s.Bulkhead.Queued != 0 || s.Streams != 0 {
 			t.Errorf("left over: %+v, and %d streams", s.Bulkhead, s.Streams)
 		}
 	})

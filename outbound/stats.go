@@ -43,6 +43,6 @@ func (g *Guard) Stats() Stats {
 		RateLimit:      g.limiter.Stats(),
 		Bulkhead:       g.bulkhead.Stats(),
 		Breaker:        g.breaker.Stats(),
-		Streams:        g.streams.Stats().InUse,
+		Streams:        g.streams.Stats().InFlight,
 	}
 }

@@ -50,7 +50,7 @@ func story(t *testing.T, seed uint64, jitter retry.Jitter) (lines []string) {
 		note("hedged call", err)
 	})
 	w.Run(env.Never)
-	if s := g.Stats(); w.Busy() != 0 || s.Bulkhead.InUse+s.Bulkhead.Queued != 0 {
+	if s := g.Stats(); w.Busy() != 0 || s.Bulkhead.InFlight+s.Bulkhead.Queued != 0 {
 		t.Errorf("%d coroutines are left, %+v", w.Busy(), s.Bulkhead)
 	}
 	return lines

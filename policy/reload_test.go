@@ -188,7 +188,7 @@ func TestARefusedFileChangesNothingAndIsReportedOnce(t *testing.T) {
 			}
 			l.change(limit(8))
 			l.expect(8, "")
-			l.expectStates("rejected", "applied")
+			l.expectStates("unusable", "applied")
 		})
 	}
 }

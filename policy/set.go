@@ -133,7 +133,7 @@ func (s *Set) Warnings() []Warning {
 
 // Observe adds an observer of every guard and gate, also of those that a reload
 // adds, of the store, and of reloading: a [seawall.StateChanged] event whose Policy is the
-// file's path and whose State is "applied", or "rejected" or "unreadable" with an Err.
+// file's path and whose State is "applied", or "unusable" or "unreadable" with an Err.
 func (s *Set) Observe(o seawall.Observer) {
 	s.poller.Observe(o)
 	if guarded, ok := s.store.(interface{ Observe(seawall.Observer) }); ok {

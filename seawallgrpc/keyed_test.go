@@ -161,7 +161,7 @@ func TestKeyedWorkOutlastsItsCallerAndTheRetryGetsItsResult(t *testing.T) {
 	guard := newGuard(t, outbound.Config{Timeout: timeout.Config{Attempt: roomy, Total: time.Minute}, Retry: retry.Config{Attempts: 10}})
 	conn, done := guarded(t, guard, s, seawallgrpc.AddKeys()), make(chan result)
 	go func() { done <- call(t.Context(), conn, checkout, "it") }()
-	eventually(t, "a retry found the key in flight", func() bool { return gate.Stats().Idempotency.Conflicts > 0 })
+	eventually(t, "a retry found the key in flight", func() bool { return gate.Stats().Idempotency.FoundInFlight > 0 })
 	close(finish)
 	if got := <-done; got.reply != "got it" || got.last("idempotent-replayed") != "true" || s.ran.Load() != 1 {
 		t.Errorf("%+v after %d runs", got, s.ran.Load())
@@ -204,7 +204,7 @@ func TestWhileTheStoreIsDownNoReplyLeavesAndNoKeyRunsTwice(t *testing.T) {
 		return echo(ctx, request)
 	}})
 	conn := dial(t, s.address())
-	if got := call(t.Context(), conn, checkout, "it", key, "k"); got.code() != codes.Unavailable || got.last("seawall-reason") != "response_not_stored" || got.last("seawall-retry") != "" {
+	if got := call(t.Context(), conn, checkout, "it", key, "k"); got.code() != codes.Unavailable || got.last("seawall-reason") != "response_unrecorded" || got.last("seawall-retry") != "" {
 		t.Errorf("%+v", got)
 	}
 	isRefusal(t, call(t.Context(), conn, checkout, "it", key, "other"), codes.Unavailable, "store_unavailable")

@@ -243,7 +243,7 @@ func newGuard(t *testing.T, config outbound.Config) *outbound.Guard {
 	}
 	g := must(outbound.New(config))
 	t.Cleanup(func() {
-		eventually(t, "the guard's permits came back", func() bool { return g.Stats().Bulkhead.InUse+g.Stats().Streams == 0 })
+		eventually(t, "the guard's permits came back", func() bool { return g.Stats().Bulkhead.InFlight+g.Stats().Streams == 0 })
 	})
 	return g
 }

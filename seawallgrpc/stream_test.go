@@ -110,7 +110,7 @@ func TestAStreamHoldsItsPlaceUntilItEndsHoweverItEnds(t *testing.T) {
 			var finishes atomic.Int64
 			p.ClientStream = must(open(ctx, p.conn, c.method, grpc.OnFinish(func(error) { finishes.Add(1) })))
 			eventually(t, "the stream arrived", func() bool { return p.server.ran.Load() == 1 })
-			if out, in := guard.Stats(), gate.Stats(); out.Streams != 1 || in.Streams != 1 || out.Bulkhead.InUse+in.Shed.InFlight != 0 {
+			if out, in := guard.Stats(), gate.Stats(); out.Streams != 1 || in.Streams != 1 || out.Bulkhead.InFlight+in.Shed.InFlight != 0 {
 				t.Errorf("while it is open: %+v and %+v", out, in)
 			}
 			if err := c.end(p); status.Code(err) != c.code || err != nil && (seawall.OutcomeOf(err) == seawall.Success) != (c.guard == succeeded) {

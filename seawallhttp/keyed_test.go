@@ -323,7 +323,7 @@ func TestWhileTheStoreIsDownKeyedRequestsGet503AndNoneRunsTwice(t *testing.T) {
 	var down atomic.Bool
 	s := newTill(t, withKeys(idempotency.Config{MaxWait: time.Minute}), func(http.ResponseWriter, *http.Request) { down.Store(true) })
 	s.use(failsWhile(&down))
-	if got := s.expect("503 response_not_stored", "POST /", "", aKey); got.header.Get("Run")+got.header.Get("Seawall-Retry") != "" {
+	if got := s.expect("503 response_unrecorded", "POST /", "", aKey); got.header.Get("Run")+got.header.Get("Seawall-Retry") != "" {
 		t.Errorf("it has the headers %v", got.header)
 	}
 	if got := s.expect("503 store_unavailable", "POST /", "", "Idempotency-Key: other"); got.header.Get("Seawall-Retry") != "safe" {

@@ -47,7 +47,7 @@ func TestServerSentEventsOutliveEveryDeadlineAndEndOnSilence(t *testing.T) {
 				}
 				defer resp.Body.Close()
 				in, out := gate.Stats(), guard.Stats()
-				if in.Streams != 1 || in.Shed.InFlight != 0 || out.Streams != 1 || out.Bulkhead.InUse != 0 {
+				if in.Streams != 1 || in.Shed.InFlight != 0 || out.Streams != 1 || out.Bulkhead.InFlight != 0 {
 					t.Errorf("while it is open: %+v, %+v", in, out)
 				}
 				body, err := io.ReadAll(resp.Body)

@@ -296,10 +296,10 @@ func TestThePermitIsHeldUntilTheBodyEnds(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer resp.Body.Close()
-		held := g.Stats().Bulkhead.InUse
+		held := g.Stats().Bulkhead.InFlight
 		close(proceed)
 		n, err := io.Copy(io.Discard, resp.Body)
-		if s := g.Stats(); held != 1 || n != 1<<20 || err != nil || s.Bulkhead.InUse != 0 || s.Succeeded != 1 {
+		if s := g.Stats(); held != 1 || n != 1<<20 || err != nil || s.Bulkhead.InFlight != 0 || s.Succeeded != 1 {
 			t.Errorf("held %d; read %d: %v; %+v", held, n, err, s)
 		}
 	})
@@ -312,7 +312,7 @@ func TestABodyThatIsNeverReadGivesItsPermitBackAndBlamesNobody(t *testing.T) {
 		t.Fatal(err)
 	}
 	eventually(t, "the call ended", func() bool { return g.Stats().Ignored == 1 })
-	if s := g.Stats(); s.Bulkhead.InUse != 0 || s.Breaker.Calls != 0 {
+	if s := g.Stats(); s.Bulkhead.InFlight != 0 || s.Breaker.Calls != 0 {
 		t.Errorf("stats %+v", s)
 	}
 }

@@ -74,12 +74,12 @@ var (
 
 	keysEvicted = define(counter, "inbound.rate_limit.evicted", "{key}", "Clients that were forgotten while they still had usage.")
 
-	claimed     = define(counter, "inbound.idempotency.claimed", "{request}", "First runs of a key.")
-	replayed    = define(counter, "inbound.idempotency.replayed", "{request}", "Repeats of finished work.")
-	conflicts   = define(counter, "inbound.idempotency.conflicts", "{request}", "Repeats of work in flight.")
-	mismatched  = define(counter, "inbound.idempotency.mismatched", "{request}", "Keys that came again with another payload.")
-	unavailable = define(counter, "inbound.idempotency.unavailable", "{request}", "Work that was refused because the store failed or was full.")
-	lost        = define(counter, "inbound.idempotency.lost", "{request}", "Work that may have run twice.")
+	claimed       = define(counter, "inbound.idempotency.claimed", "{request}", "First runs of a key.")
+	replayed      = define(counter, "inbound.idempotency.replayed", "{request}", "Repeats of finished work.")
+	foundInFlight = define(counter, "inbound.idempotency.found_in_flight", "{request}", "Repeats of work in flight.")
+	reused        = define(counter, "inbound.idempotency.reused", "{request}", "Keys that came again with another payload.")
+	unavailable   = define(counter, "inbound.idempotency.unavailable", "{request}", "Work that was refused because the store failed or was full.")
+	lost          = define(counter, "inbound.idempotency.lost", "{request}", "Work that may have run twice.")
 )
 
 var (
@@ -93,9 +93,9 @@ var (
 	breakerState  = define(gauge, "outbound.breaker.state", "{breaker}", "How many of the guard's breakers are in each state.", "state", dryRunLabel)
 	breakerOpened = define(counter, "outbound.breaker.opened", "{opening}", "The times that a breaker has opened.", dryRunLabel)
 
-	bulkheadLimit  = define(gauge, "outbound.bulkhead.limit", "{slot}", "The slots of the bulkhead.", dryRunLabel)
-	bulkheadInUse  = define(gauge, "outbound.bulkhead.in_use", "{slot}", "The slots that calls hold.", dryRunLabel)
-	bulkheadQueued = define(gauge, "outbound.bulkhead.queued", "{call}", "Calls that wait for a slot.", dryRunLabel)
+	bulkheadLimit    = define(gauge, "outbound.bulkhead.limit", "{slot}", "The slots of the bulkhead.", dryRunLabel)
+	bulkheadInFlight = define(gauge, "outbound.bulkhead.in_flight", "{slot}", "The slots that calls hold.", dryRunLabel)
+	bulkheadQueued   = define(gauge, "outbound.bulkhead.queued", "{call}", "Calls that wait for a slot.", dryRunLabel)
 )
 
 var (

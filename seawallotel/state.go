@@ -121,8 +121,8 @@ func (r reading) gate(g *inbound.Gate) {
 	r.add(keysEvicted, ever, s.RateLimit.Evicted)
 	r.add(claimed, ever, s.Idempotency.Claimed)
 	r.add(replayed, ever, s.Idempotency.Replayed)
-	r.add(conflicts, ever, s.Idempotency.Conflicts)
-	r.add(mismatched, ever, s.Idempotency.Mismatched)
+	r.add(foundInFlight, ever, s.Idempotency.FoundInFlight)
+	r.add(reused, ever, s.Idempotency.Reused)
 	r.add(unavailable, ever, s.Idempotency.Unavailable)
 	r.add(lost, ever, s.Idempotency.Lost)
 }
@@ -140,7 +140,7 @@ func (r reading) guard(g *outbound.Guard) {
 	for _, each := range append(g.Hosts(), g) {
 		s := each.Stats()
 		r.add(guards.streams, now, int64(s.Streams))
-		r.add(bulkheadInUse, now, int64(s.Bulkhead.InUse))
+		r.add(bulkheadInFlight, now, int64(s.Bulkhead.InFlight))
 		r.add(bulkheadQueued, now, int64(s.Bulkhead.Queued))
 		if !c.Bulkhead.Off {
 			r.add(bulkheadLimit, now, int64(s.Bulkhead.Limit))

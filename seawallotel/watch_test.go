@@ -96,7 +96,7 @@ func TestAGateAndAGuardOfOneNameShowTheirOwnLimitsAndQueues(t *testing.T) {
 			"inbound.shed.queued{dry_run=false,policy=x} 1",
 			"inbound.refused{dry_run=false,policy=x,priority=critical,reason=overloaded} 1",
 			"outbound.bulkhead.limit{dry_run=false,policy=x} 2",
-			"outbound.bulkhead.in_use{dry_run=false,policy=x} 2",
+			"outbound.bulkhead.in_flight{dry_run=false,policy=x} 2",
 			"outbound.bulkhead.queued{dry_run=false,policy=x} 1",
 		)
 		work.Wait()
@@ -150,7 +150,7 @@ func TestReplaysStayCountedWhenTheirRouteIsRemoved(t *testing.T) {
 	}
 	for _, config := range []inbound.Config{g.Config(), {Name: "api"}, {Name: "api"}} {
 		_ = g.Update(config)
-		r.want("inbound.idempotency.claimed{policy=api} 1", "inbound.idempotency.replayed{policy=api} 2", "inbound.idempotency.mismatched{policy=api} 1")
+		r.want("inbound.idempotency.claimed{policy=api} 1", "inbound.idempotency.replayed{policy=api} 2", "inbound.idempotency.reused{policy=api} 1")
 	}
 }
 
@@ -196,7 +196,7 @@ func TestAFailingStoreShows(t *testing.T) {
 	})
 }
 
-func TestDelaysEvictionsAndConflictsShow(t *testing.T) {
+func TestDelaysEvictionsAndRepeatsInFlightShow(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		limit := ratelimit.Config{Rate: ratelimit.Per(1, time.Second), MaxWait: 2 * time.Second, MaxKeys: 1}
 		gate := must(inbound.New(inbound.Config{Name: "api", RateLimit: limit, Idempotency: &idempotency.Config{}}))
@@ -210,7 +210,7 @@ func TestDelaysEvictionsAndConflictsShow(t *testing.T) {
 			return inbound.Keyed(ctx, gate, inbound.Request{}, idempotency.Request{Key: "k"}, again)
 		}
 		_, _ = again(t.Context())
-		r.want("outbound.delayed{dry_run=false,policy=db} 2", "inbound.delayed{dry_run=false,policy=api} 1", "inbound.idempotency.conflicts{policy=api} 1")
+		r.want("outbound.delayed{dry_run=false,policy=db} 2", "inbound.delayed{dry_run=false,policy=api} 1", "inbound.idempotency.found_in_flight{policy=api} 1")
 
 		for i := range 1000 {
 			_ = gate.Do(t.Context(), fmt.Sprint("secret", i), succeed)

@@ -144,9 +144,9 @@ func TestARunEndsWhenItsBrowserLeaves(t *testing.T) {
 	server := httptest.NewServer(l)
 	defer server.Close()
 	await := func(runs int) {
-		for limit := time.Now().Add(20 * time.Second); l.turns.Stats().InUse != runs; time.Sleep(time.Millisecond) {
+		for limit := time.Now().Add(20 * time.Second); l.turns.Stats().InFlight != runs; time.Sleep(time.Millisecond) {
 			if time.Now().After(limit) {
-				t.Fatalf("%d runs are going on, want %d", l.turns.Stats().InUse, runs)
+				t.Fatalf("%d runs are going on, want %d", l.turns.Stats().InFlight, runs)
 			}
 		}
 	}

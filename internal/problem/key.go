@@ -25,14 +25,14 @@ var keyProblems = [...]struct {
 	{idempotency.ErrBadKey, http.StatusBadRequest, "key_malformed", "send one Idempotency-Key of 1 to 255 visible ASCII characters, quoted or bare"},
 	{ErrBodyBroken, http.StatusBadRequest, "body_broken", "the request's body is malformed or cut short"},
 	{ErrBodyTooLong, http.StatusRequestEntityTooLarge, "body_too_large", "the body is too large for a request with an Idempotency-Key"},
-	{idempotency.ErrMismatch, http.StatusUnprocessableEntity, "key_reused", "this Idempotency-Key was used for another request"},
+	{idempotency.ErrReused, http.StatusUnprocessableEntity, "key_reused", "this Idempotency-Key was used for another request"},
 	{idempotency.ErrInFlight, http.StatusConflict, "key_in_flight", "a request with this Idempotency-Key is still running; send it again later"},
 	{idempotency.ErrLeaseLost, http.StatusConflict, "key_in_flight", "another request has taken over this Idempotency-Key; send it again later"},
 	{idempotency.ErrNotKept, http.StatusGone, "response_not_kept", "the request with this Idempotency-Key has run, but its response was a stream or too large to keep"},
 	{idempotency.ErrUnreadable, http.StatusInternalServerError, "record_unreadable", "the record of this Idempotency-Key cannot be read, so the request was not run again"},
 	{ErrInterrupted, http.StatusInternalServerError, "interrupted", "the request with this Idempotency-Key was interrupted, and may have had an effect"},
 	{idempotency.ErrUnavailable, http.StatusServiceUnavailable, "store_unavailable", "idempotency keys cannot be checked now, so the request was not run"},
-	{idempotency.ErrUnrecorded, http.StatusServiceUnavailable, "response_not_stored", "the request has run, but its response is not stored yet; send it again with the same key"},
+	{idempotency.ErrUnrecorded, http.StatusServiceUnavailable, "response_unrecorded", "the request has run, but its response is not stored yet; send it again with the same key"},
 }
 
 // ofKey returns the answer to an error that is about an idempotency key.

@@ -149,7 +149,7 @@ func (s *standIn) replace() {
 		for name, value := range s.config.Headers {
 			h.Set(name, value)
 		}
-		s.source = "fixed"
+		s.source = "default"
 	}
 	h.Set("Seawall-Fallback", s.source)
 	h.Set("Content-Length", strconv.Itoa(len(body)))

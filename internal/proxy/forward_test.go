@@ -144,7 +144,7 @@ func TestAWebSocketIsAStreamAndMayCloseOneWay(t *testing.T) {
 	t.Parallel()
 	r := start(t, "proxy: [{listen: 0, to: %q, fallbacks: [{match: /, last_good: 1m}]}]", serve(t, echoesUpgraded).URL)
 	conn, reader := r.upgrade()
-	if gate, guard := r.gate(), r.guard(); gate.Streams != 1 || guard.Streams != 1 || gate.Shed.InFlight != 0 || guard.Bulkhead.InUse != 0 {
+	if gate, guard := r.gate(), r.guard(); gate.Streams != 1 || guard.Streams != 1 || gate.Shed.InFlight != 0 || guard.Bulkhead.InFlight != 0 {
 		t.Errorf("%+v\n%+v", gate, guard)
 	}
 	fmt.Fprint(conn, "hello")

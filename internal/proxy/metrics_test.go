@@ -39,7 +39,7 @@ func TestMetricsFollowTheProxyThroughAReloadAndNameNoClientOrPath(t *testing.T) 
 		`seawall_inbound_duration_seconds_count{outcome="success",policy="api",route="/orders/{id}"} 3`,
 		`seawall_inbound_refused_total{dry_run="false",policy="api",priority="high",reason="rate_limited"} 1`,
 		`seawall_inbound_idempotency_replayed_total{policy="api"} 2`,
-		`seawall_fallback_degraded_total{policy="api",route="/broken/",source="fixed"} 1`,
+		`seawall_fallback_degraded_total{policy="api",route="/broken/",source="default"} 1`,
 		fmt.Sprintf(`seawall_outbound_calls_total{outcome="success",policy=%q} 1`, own),
 		fmt.Sprintf(`seawall_outbound_breaker_state{dry_run="false",policy=%q,state="closed"} 1`, own),
 	} {
