@@ -87,7 +87,8 @@ func Load(path string, opts ...Option) (*Set, error) {
 }
 
 // Guard returns the guard that the file names under outbound. It is the same one
-// after every reload, and a file that drops the name is refused from now on.
+// after every reload, and a file that drops the name is refused from now on. An
+// Update of it holds until the file changes that guard's settings.
 func (s *Set) Guard(name string) (*outbound.Guard, error) { return take(s, &s.guards, name) }
 
 // Gate is [Set.Guard] for the gates under inbound.
@@ -123,7 +124,8 @@ func list[C any, P member[C]](s *Set, r *roster[C, P]) iter.Seq2[string, P] {
 	}
 }
 
-// Warnings returns those of the file in force.
+// Warnings returns those of the file in force. A reload applies a file whatever its
+// warnings, so ask again after each.
 func (s *Set) Warnings() []Warning {
 	s.mu.Lock()
 	written := s.inForce.written

@@ -27,7 +27,7 @@ type File struct {
 	// Version is the version of the format. Zero means 1, the only one.
 	Version int
 	// Store is where shared state is kept: memory, file:PATH, or a valkey://,
-	// redis:// or rediss:// URL. ${NAME} is taken from the environment. Empty means memory.
+	// valkeys://, redis:// or rediss:// URL. ${NAME} is taken from the environment. Empty means memory.
 	Store Store
 	// Inbound holds the gates, which stand before a service's handlers, by name.
 	Inbound map[string]inbound.Config

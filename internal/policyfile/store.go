@@ -11,7 +11,7 @@ import (
 )
 
 // A Store says where shared state is kept: "memory", "file:PATH", or a valkey://,
-// redis:// or rediss:// URL. It takes variables as a [Secret] does, and prints
+// valkeys://, redis:// or rediss:// URL. It takes variables as a [Secret] does, and prints
 // without its password and query.
 type Store string
 
@@ -57,7 +57,7 @@ func (s Store) locate(lookup func(string) string) (*url.URL, error) {
 		return &url.URL{Scheme: "file", Opaque: path}, nil
 	}
 	if scheme, _, _ := strings.Cut(text, "://"); !slices.Contains([]string{"valkey", "valkeys", "redis", "rediss"}, scheme) {
-		return nil, errors.New("this is not a kind of store; write memory, file:PATH, or a URL that begins with valkey://, redis:// or rediss://")
+		return nil, errors.New("this is not a kind of store; write memory, file:PATH, or a URL that begins with valkey://, valkeys://, redis:// or rediss://")
 	}
 	u, err := url.Parse(text)
 	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {

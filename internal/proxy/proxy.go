@@ -203,8 +203,14 @@ func (p *Proxy) drain() {
 }
 
 func (p *Proxy) logState(ctx context.Context, e seawall.Event) {
-	if e.Kind == seawall.StateChanged {
+	switch {
+	case e.Kind != seawall.StateChanged:
+	case e.Pattern != "constantwork":
 		seawall.Log(p.logger)(ctx, e)
+	case e.Err != nil:
+		p.logger.Warn("reload failed: keeping the last good policy", "file", e.Policy, "state", e.State, "error", e.Err)
+	default:
+		p.logger.Info("reloaded", "file", e.Policy, "state", e.State)
 	}
 }
 

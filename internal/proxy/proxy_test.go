@@ -91,6 +91,16 @@ func TestAReloadMovesTrafficAndFailsNoRequest(t *testing.T) {
 	}
 }
 
+func TestAReloadIsLoggedWithTheWarningsOfTheNewFile(t *testing.T) {
+	t.Parallel()
+	const file = "{outbound: {db: {retry: {jitter: %s}}}, proxy: [{listen: 0, to: %q}]}"
+	upstream := dead(t)
+	r := start(t, file, "full", upstream)
+	r.write(file, "none", upstream)
+	r.awaitLog("msg=reloaded")
+	r.awaitLog("no_jitter@db")
+}
+
 func TestAReloadThatCannotApplyWholeChangesNothing(t *testing.T) {
 	t.Parallel()
 	for mistake, complaint := range map[string]string{"header_timeout: 1s": "proxy[1].header_timeout: a change takes a restart", "upstream_tls: {ca: missing.pem}": "missing.pem"} {
@@ -100,6 +110,7 @@ func TestAReloadThatCannotApplyWholeChangesNothing(t *testing.T) {
 			r := start(t, "proxy: [{listen: 0, to: %q}, {listen: 0, to: %[1]q}]", first)
 			r.write("proxy: [{listen: 0, to: %q}, {listen: 0, to: %q, %s}]", dead(t), first, mistake)
 			r.awaitLog(complaint)
+			r.awaitLog("reload failed")
 			r.get("/").want(t, 200, "old")
 		})
 	}
