@@ -136,7 +136,7 @@ linters:
         path: _test\.go$
       # A hidden field is reached through a promoted method, which the linter cannot see.
       - linters: [unused]
-        text: (type|field) (slot|wire|inForce|sections) is unused
+        text: (type|field) (slot|wire|inForce|sections|checker|recorder) is unused
 
 issues:
   max-issues-per-linter: 0
