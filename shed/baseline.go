@@ -48,3 +48,11 @@ func (b *baseline) learn(now env.Instant, t ticket, took float64, m *meter) {
 		lower(doubt * b.level)
 	}
 }
+
+// guessBaseline is told of a request that ended without a success. If most have, and
+// hardly any has succeeded, it takes them for late, so that a limit can be tried.
+func guessBaseline(took float64, m *meter) {
+	if m.unloaded == 0 && m.active > fewestActive && m.begun > 2*int64(max(m.active, roughRound)) {
+		m.unloaded = took / 2
+	}
+}

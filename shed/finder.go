@@ -27,8 +27,8 @@ type finder struct {
 
 	waiting  int         // in the queue before the limit
 	refusals int         // since the last dip, or the last round without any
-	needed   env.Instant // when the limit last turned anyone away, held a long queue or had to rise
-	moved    env.Instant // when a request last began or ended
+	needed   env.Instant // when the limit last turned anyone away or had to rise
+	scoutAt  env.Instant // when a scout is due, unless a request begins first
 	stalled  env.Instant // when answers last came back after a long silence
 
 	// usual is what slow work took when the present slowdown began, and lastSlowed
@@ -39,7 +39,8 @@ type finder struct {
 	watched float64     // the active requests when watching began
 	grace   float64     // how long a healthy service may be full
 	graced  env.Instant // no dip starts before then
-	full    float64     // the throughput before the dip
+	full    float64     // the throughput before the dip, or zero if it was futile
+	resume  int         // the limit for when answers return, after futile dips
 	// rest is how many rounds lie between dips, and zero until two have agreed.
 	rest, rested int
 }
@@ -73,13 +74,17 @@ const (
 // arrive is told of each request, before any verdict on it.
 func (f *finder) arrive(now env.Instant) {
 	switch {
+	case f.phase == open && f.active == 0 && f.samples > 0 && float64(now-f.scoutAt) > 100*f.slow():
+		// What comes to an idle service, such as health checks, says little about its real work.
+		*f = finder{meter: meter{census: f.census}}
 	case f.phase == open && f.active > fewestActive && f.troubled(now):
-		f.phase, f.needed, f.moved, f.refusals, f.rest = watching, now, now, 0, 0
+		f.phase, f.needed, f.refusals, f.rest = watching, now, 0, 0
 		f.watched, f.grace = float64(f.active), 2*f.slow()
 		f.graced = now.Add(duration(f.grace))
 		f.knee = f.watched * min(f.unloaded/f.cost, 0.5)
+		f.delayScout(now)
 		f.set(now, f.watched, roughRound, 1)
-	case f.phase != open && f.active < f.limit && now.Sub(f.needed) > f.linger():
+	case f.phase != open && f.lapsed(now):
 		if f.phase == watching && f.active > fewestActive {
 			f.unloaded = max(f.unloaded, f.latency) // It keeps up, so its work got slower.
 		}
@@ -87,10 +92,18 @@ func (f *finder) arrive(now env.Instant) {
 	}
 }
 
+// lapsed reports whether the limit is no longer needed.
+func (f *finder) lapsed(now env.Instant) bool {
+	return f.active < f.limit && now.Sub(f.needed) > f.linger()
+}
+
+// proven reports whether two dips have agreed on the unloaded latency.
+func (f *finder) proven() bool { return f.rest > 0 }
+
 // linger returns how long a limit stays after it was needed. A proven one stays
 // longer, since a load just over capacity leaves gaps.
 func (f *finder) linger() time.Duration {
-	if f.rest > 0 {
+	if f.proven() {
 		return max(duration(100*f.latency), calmAfter)
 	}
 	return max(duration(10*f.latency), time.Second)
@@ -121,17 +134,20 @@ func (f *finder) troubled(now env.Instant) bool {
 // work. A queue would delay everyone, but quick and slow work take what they did.
 func (f *finder) flowing() bool { return f.quick > 0.25 && f.slower < 2*f.usual }
 
-// stuck reports whether nothing has moved for so long that one more request
-// should be sent, to learn whether those that fill the limit are in any queue.
-func (f *finder) stuck(now env.Instant) bool {
-	return float64(now-f.moved) > max(2*f.unloaded, f.latency)
+// stuck reports whether nothing has begun for so long that one more request should
+// be sent as a scout, to learn whether those that fill the limit are in any queue.
+func (f *finder) stuck(now env.Instant) bool { return now > f.scoutAt }
+
+func (f *finder) delayScout(now env.Instant) {
+	f.scoutAt = now.Add(duration(max(2*f.unloaded, f.latency)))
 }
 
 // admit is told of each request that begins.
 func (f *finder) admit(now env.Instant) ticket {
 	scout := f.phase != open && f.active >= f.limit && f.stuck(now)
 	t := f.begin(now)
-	t.scout, f.moved = scout, now
+	t.scout = scout
+	f.delayScout(now)
 	return t
 }
 
@@ -144,16 +160,12 @@ func (f *finder) refuse(now env.Instant) {
 // finish is told of each request that ends.
 func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 	f.end(now, t)
-	if f.phase != open && f.silence() > 2*f.slow() && f.spent > roughRound*f.unloaded {
-		f.stalled = now // A round's worth of answers is missing.
-	}
-	if f.phase == holding && f.waiting > 2*f.limit {
-		f.needed = now
+	if f.wasStalled() {
+		f.stalled = now
 	}
 	if f.parked(t) {
 		return
 	}
-	f.moved = now
 	took, measuring := float64(max(now-t.began, 1)), f.phase != open && f.round.running
 	if measuring && outcome == seawall.Success {
 		f.round.answer(t, took, &f.meter)
@@ -168,10 +180,10 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 		f.round.abandoned = true
 	}
 	switch {
+	case f.phase == open && outcome == seawall.Success:
+		f.baseline.learn(now, t, took, &f.meter)
 	case f.phase == open:
-		if outcome == seawall.Success {
-			f.baseline.learn(now, t, took, &f.meter)
-		}
+		guessBaseline(took, &f.meter)
 	case measuring:
 		if outcome != seawall.Success {
 			f.round.waste(took, &f.meter)
@@ -182,4 +194,11 @@ func (f *finder) finish(now env.Instant, t ticket, outcome seawall.Outcome) {
 	case f.active < f.limit:
 		f.round.start(now, &f.meter)
 	}
+}
+
+// wasStalled reports whether a round's worth of answers is missing under a limit, or
+// the service has stood still for long, as a frozen process does.
+func (f *finder) wasStalled() bool {
+	return f.phase != open && f.silence() > 2*f.slow() && f.spent > roughRound*f.unloaded ||
+		f.samples > 0 && f.quiet > max(parkedTime, 10*f.slow())
 }

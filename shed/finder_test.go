@@ -2,6 +2,7 @@ package shed
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ type rig struct {
 	free    [10]env.Instant
 	next    int
 	refused int
+	apart   bool // what begins now waits for something else, and takes no slot
 }
 
 func newRig(t *testing.T) *rig {
@@ -39,10 +41,14 @@ func (r *rig) send(perSecond int, length, work time.Duration, outcome seawall.Ou
 				r.refused++
 				return
 			}
-			r.next++
-			slot := &r.free[r.next%len(r.free)]
-			*slot = max(*slot, r.world.Now()).Add(work)
-			_ = r.env.Wait(context.Background(), nil, *slot)
+			end := r.world.Now().Add(work)
+			if !r.apart {
+				r.next++
+				slot := &r.free[r.next%len(r.free)]
+				end = max(*slot, r.world.Now()).Add(work)
+				*slot = end
+			}
+			_ = r.env.Wait(context.Background(), nil, end)
 			permit.Done(outcome)
 		})
 	}
@@ -64,6 +70,60 @@ func TestStatsGiveTheLimitAndTheReasonOnlyUnderOverload(t *testing.T) {
 	}
 }
 
+func TestStatsGiveNoLimitOnceTrafficHasStopped(t *testing.T) {
+	r := newRig(t)
+	r.send(300, time.Minute, work, seawall.Success)
+	r.world.Go(func() { _ = r.env.Sleep(context.Background(), time.Hour) })
+	if r.world.Run(r.world.Now().Add(time.Hour)); r.Stats() != (Stats{}) {
+		t.Errorf("after an idle hour: %+v", r.Stats())
+	}
+}
+
+func TestServiceComesBackAtOnceAfterTimeouts(t *testing.T) {
+	r := newRig(t)
+	r.send(80, 10*time.Second, work, seawall.Success)
+	r.apart = true
+	if r.send(80, time.Minute, 10*work, seawall.Failure); r.Stats().Limit > 2 {
+		t.Fatalf("while everything times out: %+v", r.Stats())
+	}
+	r.apart = false
+	r.send(80, 10*work, work, seawall.Success) // The last timeouts end.
+	before := r.next
+	if r.send(80, 30*work, work, seawall.Success); r.next-before < 30*len(r.free)/2 {
+		t.Errorf("it took %d requests in 30 work times, under half of its capacity: %+v", r.next-before, r.Stats())
+	}
+}
+
+func TestAScoutFindsRoomBehindPollsThatFillTheLimit(t *testing.T) {
+	r := newRig(t)
+	r.send(300, time.Minute, work, seawall.Success)
+	r.apart = true
+	r.send(300, time.Second, time.Hour, seawall.Success)
+	r.apart = false
+	r.send(50, 10*time.Second, work, seawall.Success)
+	r.refused = 0
+	if r.send(50, 10*time.Second, work, seawall.Success); r.refused > 0 || r.Stats().Queued > 0 {
+		t.Errorf("refused %d beside the polls; %+v", r.refused, r.Stats())
+	}
+}
+
+func TestASlotThatIsGrantedAsItsWaiterLeavesComesBack(t *testing.T) {
+	r := newRig(t)
+	if err := r.Update(Config{Limit: 1}); err != nil {
+		t.Fatal(err)
+	}
+	held, _ := r.Acquire(context.Background(), Request{})
+	ctx := r.env.WithDeadline(context.Background(), env.Never)
+	var err error
+	r.world.Go(func() { _, err = r.Acquire(ctx, Request{}) })
+	r.world.Run(r.world.Now().Add(work))
+	ctx.Cancel()
+	held.Done(seawall.Success)
+	if r.world.Run(env.Never); !errors.Is(err, context.Canceled) || r.Stats().InFlight != 0 {
+		t.Errorf("the waiter got %v, and left %+v", err, r.Stats())
+	}
+}
+
 func TestCancelledAndFailedWorkDoesNotLowerTheBaseline(t *testing.T) {
 	for _, outcome := range []seawall.Outcome{seawall.Ignored, seawall.Failure} {
 		r := newRig(t)
@@ -82,7 +142,7 @@ func TestAServiceThatStopsAnsweringIsLimitedAndComesBack(t *testing.T) {
 		r.free[i] = r.world.Now().Add(30 * time.Second)
 	}
 	r.send(80, 29*time.Second, work, seawall.Success)
-	if s := r.Stats(); s.InFlight > 80*29/10 || !strings.Contains(s.Reason, "stopped answering") {
+	if s := r.Stats(); s.InFlight > 80*29/10 || !strings.Contains(s.Reason, "nothing has succeeded for 28.") {
 		t.Errorf("stalled: %+v", s)
 	}
 	r.send(80, 20*time.Second, work, seawall.Success)

@@ -13,6 +13,9 @@ const (
 	// Two latencies agree if the less is this share of the greater.
 	agreeing = 0.7
 
+	// This many answers end a dip that began because there were hardly any.
+	signsOfLife = 4
+
 	// A healthy service with few slots builds backlogs of up to this many by chance.
 	chanceBacklog = 64
 
@@ -28,6 +31,8 @@ func (f *finder) roundIsOver(now env.Instant) bool {
 	r, span := &f.round, float64(now-f.round.began)
 	whole := span >= 2*f.occupant() // Any shorter, and it may see only the quick work.
 	switch {
+	case f.phase == dipping && f.full == 0:
+		return r.left <= 0 || r.answers >= signsOfLife
 	case f.phase == dipping:
 		forgone := float64(f.full*span) - float64(r.answers)
 		return whole && (r.left <= 0 || r.answers >= max(few, f.limit) && forgone > float64(max(48, 4*f.limit)))
@@ -55,20 +60,28 @@ func (f *finder) judge(now env.Instant, r reading) {
 	}
 	slowdown := r.latency / f.unloaded
 	switch {
+	case f.phase == dipping && f.full == 0 && f.round.answers >= signsOfLife: // It may have been a dependency, so go back at once.
+		f.limit, f.rest = f.resume, 0
+		f.hold(now, r.throughput, roughRound, 1)
+	case f.phase == watching && r.futile && r.each < headroom*f.unloaded: // It fails, but it keeps up.
+		f.phase = open
 	case r.futile && r.active > 0.75*float64(f.limit): // There is nothing to lose.
+		if f.phase != dipping || f.full > 0 {
+			f.resume = max(f.limit/cut, 2)
+		}
 		f.dip(now, r.active, 0)
 	case f.spoilt(r):
 		f.set(now, float64(f.limit), roughRound, 1)
 		f.round.repeat = true
-	case r.throughput == 0: // Quick errors say nothing about the limit.
-		f.set(now, float64(f.limit), roughRound, 1)
-	case f.phase == watching && (slowdown < roomy || f.flowing()): // A false alarm.
+	case f.phase == watching && r.throughput > 0 && (slowdown < roomy || f.flowing()): // A false alarm.
 		f.phase = open
 	case f.phase == watching && !f.strained(now): // It may only need more at once.
 		if f.waiting > 0 {
 			f.needed = now
 		}
 		f.set(now, float64(max(f.limit, f.active+min(f.waiting, f.limit/3))), roughRound, 1)
+	case r.throughput == 0: // Quick errors say nothing about the limit.
+		f.set(now, float64(f.limit), roughRound, 1)
 	case f.phase == watching:
 		f.dip(now, r.active, r.throughput)
 	case f.phase == dipping:
@@ -78,7 +91,7 @@ func (f *finder) judge(now env.Instant, r reading) {
 		f.hold(now, r.throughput, roughRound, 1)
 	case f.strained(now) && (slowdown > crowded || f.rested > f.rest):
 		f.dip(now, r.active, r.throughput)
-	case f.rest == 0:
+	case !f.proven():
 		f.hold(now, r.throughput, roughRound, 1)
 	default:
 		f.hold(now, r.throughput, steadyRound, 2)
@@ -113,6 +126,7 @@ func (f *finder) judgeDip(now env.Instant, r reading) {
 		f.unloaded = r.latency
 	}
 	// The service goes back to what it did before the dip, as far as that is credible.
+	// The limit starts from the least, since hold only raises it.
 	f.limit, f.graced = 2, now.Add(duration(f.grace))
 	f.hold(now, min(max(r.throughput, f.full), 4*r.throughput), roughRound, 2)
 }

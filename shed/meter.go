@@ -19,7 +19,11 @@ type meter struct {
 	// spent is the time that active requests have spent since the last answer,
 	// summed up to the instant read.
 	spent float64
+	// quiet is how long any have been active since then.
+	quiet float64
 	read  env.Instant
+	// solid is like front, but of requests that did real work, as a cache hit does not.
+	solid env.Instant
 
 	latency float64 // the mean of the last few samples
 	// cost is the time spent for each of the last few answers. By Little's law it
@@ -51,7 +55,7 @@ const (
 	many = 1024
 	// A request stops being active when it is overtaken by this many times the slow work's latency.
 	overtaken = 3
-	// It is parked, and gives no sample, when overtaken by both of these.
+	// To be parked, and give no sample, it must be overtaken by both of these.
 	parkedMedians = 10
 	parkedTime    = float64(time.Second)
 )
@@ -59,6 +63,7 @@ const (
 func (m *meter) advance(now env.Instant) {
 	if now > m.read {
 		m.spent += float64(float64(m.active) * float64(now-m.read))
+		m.quiet += float64(min(m.active, 1)) * float64(now-m.read)
 		m.read = now
 	}
 }
@@ -79,9 +84,12 @@ func (m *meter) lead() time.Duration {
 // silence returns the time that each active request has spent since the last answer.
 func (m *meter) silence() float64 { return m.spent / float64(max(m.active, 1)) }
 
-// parked reports whether a request was left so far behind that its time says nothing about the rest.
+// parked reports whether a request was left so far behind that its time says nothing about
+// the rest. Cache hits pass any queue, so if only they have left it behind, it must also be
+// far slower than slow work has been: a queue grows by degrees, and a hang does not.
 func (m *meter) parked(t ticket) bool {
-	return float64(m.front-t.began) > max(parkedMedians*m.median, parkedTime)
+	far := max(parkedMedians*m.median, parkedTime)
+	return float64(m.solid-t.began) > far || float64(m.front-t.began) > max(far, overtaken*max(m.slower, m.occupant()))
 }
 
 // end stops counting a request.
@@ -105,7 +113,10 @@ func (m *meter) sample(t ticket, took float64, outcome seawall.Outcome) {
 	if outcome == seawall.Success {
 		m.answers, m.lastAnswer = m.answers+1, m.samples
 		blend(&m.cost, m.spent, min(m.answers, recent))
-		m.spent = 0
+		m.spent, m.quiet = 0, 0
+	}
+	if took > m.unloaded/2 {
+		m.solid = max(m.solid, t.began)
 	}
 	switch {
 	case m.samples <= few:

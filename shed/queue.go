@@ -100,7 +100,7 @@ func (s *Shedder) slots() float64 {
 // hopeless reports whether a line of this length is beyond what a healthy service
 // builds up. Nobody can say so while the limit is in doubt, unless the CPU is full.
 func (s *Shedder) hopeless(length int, now env.Instant) bool {
-	known := s.config.Limit > 0 || s.finder.rest > 0 || s.finder.phase != watching && s.cpu.Long(now)
+	known := s.config.Limit > 0 || s.finder.proven() || s.finder.phase != watching && s.cpu.Long(now)
 	return known && float64(length) > s.finder.unevenness()*(float64(10*s.slots())+chanceBacklog)
 }
 

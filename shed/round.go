@@ -13,6 +13,7 @@ type round struct {
 	repeat    bool // of a round that was spoilt
 
 	answers int
+	failed  int // requests that ended without a success
 	wasted  int // requests that took their full time and did not succeed
 	// The sums of the answers' latencies and of their squares, and of the time that the rest took.
 	useful, squares, useless float64
@@ -28,6 +29,7 @@ type reading struct {
 	active     float64 // on average
 	throughput float64 // answers a nanosecond
 	latency    float64
+	each       float64 // the time spent for each request that ended, however it did
 	// futile means that nearly all the time was wasted, as when callers give up.
 	futile bool
 }
@@ -50,6 +52,7 @@ func (r *round) answer(t ticket, took float64, m *meter) {
 
 // waste counts a request that ended without a success.
 func (r *round) waste(took float64, m *meter) {
+	r.failed++
 	if r.useless += took; took > 0.9*m.latency {
 		r.wasted++
 	}
@@ -59,6 +62,7 @@ func (r *round) read(now env.Instant, m *meter) reading {
 	spent, span := r.spent+m.spent, float64(now-r.began)
 	return reading{
 		futile:     r.useless > 4*r.useful,
+		each:       spent / float64(max(r.answers+r.failed, 1)),
 		active:     spent / span,
 		throughput: float64(r.answers) / span,
 		// Each way of measuring can only miss slow requests: Little's law those that

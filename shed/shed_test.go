@@ -3,6 +3,7 @@ package shed_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -243,6 +244,29 @@ func TestObserversHearOnceOfEachChangeAndAPanicLosesNoSlot(t *testing.T) {
 		}()
 		hold(t, s)
 	})
+}
+
+func TestRequestsThatWaitForTheCPUAreInFlight(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	s, _ := shed.New(shed.Config{Limit: 1000})
+	first := hold(t, s)
+	time.Sleep(20 * ms) // Trivial work is not worth a yield.
+	first.Done(seawall.Success)
+
+	start, seen := make(chan struct{}), make([]int, 500)
+	var calls sync.WaitGroup
+	for i := range seen {
+		calls.Go(func() {
+			<-start
+			permit, _ := s.Acquire(t.Context(), shed.Request{})
+			seen[i] = s.Stats().InFlight
+			permit.Done(seawall.Ignored)
+		})
+	}
+	close(start)
+	if calls.Wait(); slices.Max(seen) < 20 {
+		t.Errorf("of %d that were ready to run, at most %d were in flight", len(seen), slices.Max(seen))
+	}
 }
 
 func TestAFreeSlotCostsNoAllocation(t *testing.T) {

@@ -33,7 +33,7 @@ func (s *Shedder) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stats := Stats{InFlight: s.inFlight, Queued: s.queue.len()}
-	if s.finder.phase != open {
+	if s.finder.phase != open && !s.finder.lapsed(now) {
 		stats.Limit = s.finder.limit
 	} else if !s.config.Off {
 		stats.Limit = s.config.Limit
@@ -47,14 +47,13 @@ func (s *Shedder) Stats() Stats {
 func (s *Shedder) reason(now env.Instant) string {
 	f := &s.finder
 	f.advance(now)
-	silence := f.silence()
 	switch {
 	case s.config.Limit > 0 && !s.config.Off:
 		return fmt.Sprintf("more requests arrive than the fixed limit of %d lets through", s.config.Limit)
 	case f.phase == open:
 		return "requests were refused a moment ago, and the limit has since been lifted"
-	case silence > 4*f.latency:
-		return fmt.Sprintf("the service has stopped answering: its requests have had %v without a success", rounded(silence))
+	case f.quiet > 4*f.latency:
+		return fmt.Sprintf("the service has stopped answering: nothing has succeeded for %v", rounded(f.quiet))
 	}
 	what := fmt.Sprintf("the service is full at about %.0f requests at once", max(f.knee, 1))
 	if f.phase == watching {

@@ -44,7 +44,10 @@ type Measure struct {
 
 // Meets reports whether a figure is as good as a target.
 func (m Measure) Meets(figure, target float64) bool {
-	return figure == target || figure < target == m.Ceiling
+	if m.Ceiling {
+		return figure <= target
+	}
+	return figure >= target
 }
 
 // WorstOf returns the index of the worst figure.
@@ -72,6 +75,7 @@ var (
 func Cases() []Case {
 	steady := func(load float64) func(*Trial) { return func(t *Trial) { t.send(load, t.Length(), nil) } }
 	inOutage := func(t *Trial, fates []Fate) float64 { return t.inHandler(fates, t.outage.from, t.outage.to) }
+	whileOut := func(t *Trial, fates []Fate) float64 { return t.goodputBetween(fates, t.outage.from, t.outage.to) }
 	ofPriority := func(p seawall.Priority) func(*Trial, []Fate) float64 {
 		return succeeded(func(r *Request) bool { return r.Priority == p })
 	}
@@ -110,6 +114,14 @@ func Cases() []Case {
 		extra(newCase("1.1× cold", overloaded, steady(1.1))),
 		extra(newCase("work 10× slower", disturbed, slower(10))),
 		extra(newCase("route jams", disturbed, jams)),
+		extra(newCase("slow route hangs", disturbed, slowRouteHangs)),
+		extra(newCase("polls end at random", disturbed, randomPolls)),
+		extra(newCase("after errors", disturbed, heals(0))),
+		extra(newCase("after timeouts", disturbed, heals(10))),
+		extra(newCase("after probes", healthy, probes)),
+		extra(newCase("3× after a pause", overloaded, paused)),
+		extra(newCase("3× starts stalled", overloaded, startsStalled)),
+		extra(newCase("while halved", []Measure{{"goodput %", whileOut, 90, 90, false}}, halves)),
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 func (t *Trial) inTime(i int, fates []Fate) bool {
-	return fates[i].Ended != 0 && fates[i].Ended.Sub(t.Requests[i].At) <= t.allowed
+	return fates[i].Ended != 0 && !t.broken.at(fates[i].Began) && fates[i].Ended.Sub(t.Requests[i].At) <= t.allowed
 }
 
 // Answers counts those that took a slot, were in time and came between two instants.
@@ -23,7 +23,11 @@ func (t *Trial) Answers(fates []Fate, from, to env.Instant) (n float64) {
 
 // goodput returns the answers in time, in percent of those of a perfect limit.
 func goodput(t *Trial, fates []Fate) float64 {
-	return 100 * t.Answers(fates, t.from, t.to) / t.Answers(t.Perfect(), t.from, t.to)
+	return t.goodputBetween(fates, t.from, t.to)
+}
+
+func (t *Trial) goodputBetween(fates []Fate, from, to env.Instant) float64 {
+	return 100 * t.Answers(fates, from, to) / t.Answers(t.Perfect(), from, to)
 }
 
 // lost returns what a gate costs a healthy service, in percent of what that answers

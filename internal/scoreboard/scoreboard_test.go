@@ -1,6 +1,7 @@
 package scoreboard
 
 import (
+	"math"
 	"slices"
 	"testing"
 	"time"
@@ -66,6 +67,12 @@ func TestARefusalAndADelayAreBothLosses(t *testing.T) {
 	}
 }
 
+func TestAFigureThatIsNoNumberMeetsNoTarget(t *testing.T) {
+	if healthy[0].Meets(math.NaN(), 1) || overloaded[0].Meets(math.NaN(), 1) {
+		t.Error("NaN meets a target")
+	}
+}
+
 func TestASeedFixesARun(t *testing.T) {
 	trial := newTrial(few()[0])
 	trial.send(3, 50*trial.Work, func(r *Request) { r.Client = uint8(trial.random.IntN(100)) })
@@ -83,6 +90,12 @@ func TestTheControllerIsNotMisled(t *testing.T) {
 		{"a larger share of slow work", "mix shifts", 1037},
 		{"a dip that sees only quick work", "3× two routes", 1020},
 		{"work whose callers have left", "3× callers leave", 1078},
+		{"cache hits that pass the queue", "3× beside cache hits", 1003},
+		{"a hang of the route that took most of the time", "slow route hangs", 1044},
+		{"errors that take no longer than answers", "after errors", 1019},
+		{"health checks before the first traffic", "after probes", 1019},
+		{"a pause of the whole process", "3× after a pause", 1002},
+		{"a start at which nothing succeeds", "3× starts stalled", 1002},
 	} {
 		t.Run(test.by, func(t *testing.T) {
 			t.Parallel()

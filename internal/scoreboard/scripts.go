@@ -156,3 +156,71 @@ func falls(t *Trial) {
 	t.from = t.to.Add(max(time.Second, 10*t.Work))
 	t.send(0.5, t.Length()/2, nil)
 }
+
+// slowRouteHangs is like hangs, but the route that hangs took most of the time
+// before, 50 times as long as the other.
+func slowRouteHangs(t *Trial) {
+	for _, took := range []time.Duration{50 * t.Work, max(5*time.Second, 250*t.Work)} {
+		t.send(1, max(t.Length()/2, 3*took), func(r *Request) {
+			if t.random.IntN(5) == 0 {
+				r.apart, r.work = true, took
+			}
+		})
+	}
+}
+
+// randomPolls turns a fifth of the requests into long polls after a third of the
+// run. Each ends at any time within 30 seconds or 100 work times.
+func randomPolls(t *Trial) {
+	t.send(0.8, t.Length()/3, nil)
+	t.send(1, 2*t.Length()/3, func(r *Request) {
+		if t.random.IntN(5) == 0 {
+			r.apart, r.work = true, env.Scale(max(30*time.Second, 100*t.Work), t.random.Float64())
+		}
+	})
+}
+
+// heals fails every request for 100 work times, at 0.5×, and counts the 200 that follow.
+// They fail when their work is done, or time out after the given number of work times.
+func heals(timeout time.Duration) func(*Trial) {
+	return func(t *Trial) {
+		t.send(0.5, t.Length()/3, nil)
+		t.from = t.to.Add(100 * t.Work)
+		t.broken = breakage{t.to, t.from, timeout * t.Work}
+		t.send(0.5, 300*t.Work, nil)
+	}
+}
+
+// probes sends a health check a second, which nothing marks, before the first traffic.
+func probes(t *Trial) {
+	for range 20 {
+		t.Requests = append(t.Requests, Request{At: t.to, apart: true, work: 200 * time.Microsecond})
+		t.to = t.to.Add(time.Second)
+	}
+	t.send(0.8, t.Length(), nil)
+}
+
+// paused freezes the service and its callers for 2,000 work times, a while before 3× load.
+func paused(t *Trial) {
+	t.send(0.6, t.Length()/3, nil)
+	pause := 2000 * t.Work
+	for i, f := range t.Unprotected() {
+		if f.Ended > t.to && f.Ended.Sub(t.to) < t.Requests[i].work {
+			t.Requests[i].work += pause
+		}
+	}
+	t.to = t.to.Add(pause)
+	t.send(0.6, t.Length()/10, nil)
+	t.from = t.to
+	t.send(3, t.Length(), nil)
+}
+
+// startsStalled starts into 3× load, and does nothing for 30 work times. By then the first
+// callers have left, and the work for them is still to be done. It counts a run length, from
+// when a gate could have let that work drain.
+func startsStalled(t *Trial) {
+	t.impatient, t.outage = true, outage{0, env.Instant(30 * t.Work), t.Slots}
+	t.send(3, 400*t.Work, nil)
+	t.from = t.to
+	t.send(3, t.Length(), nil)
+}

@@ -72,9 +72,19 @@ func (s Shape) draw(random *rand.Rand, mean time.Duration) time.Duration {
 	}
 }
 
+// A breakage fails the requests that begin between two instants. They fail when
+// their work is done or, if after is set, wait that long and take no slot.
+type breakage struct {
+	from, to env.Instant
+	after    time.Duration
+}
+
+func (b breakage) at(now env.Instant) bool { return now >= b.from && now < b.to }
+
 // A pool is a running Service. The work of a request is known when it enters, so
 // its end is too, and the queue needs no more than the time each slot comes free.
 type pool struct {
+	broken breakage
 	free   instants
 	outage outage
 	side   *pool // of the requests that are apart; nil if they never queue
@@ -88,7 +98,7 @@ type outage struct {
 }
 
 func newPool(t *Trial) *pool {
-	p := &pool{free: make(instants, t.Slots), outage: t.outage}
+	p := &pool{free: make(instants, t.Slots), outage: t.outage, broken: t.broken}
 	if t.sideSlots > 0 {
 		p.side = &pool{free: make(instants, t.sideSlots)}
 	}
@@ -97,6 +107,9 @@ func newPool(t *Trial) *pool {
 
 // serve returns when a request that enters now will end.
 func (p *pool) serve(now env.Instant, r *Request) env.Instant {
+	if p.broken.at(now) && p.broken.after > 0 {
+		return now.Add(p.broken.after)
+	}
 	if r.apart {
 		if p.side != nil {
 			return p.side.serve(now, &Request{work: r.work})

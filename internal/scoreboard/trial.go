@@ -3,6 +3,7 @@ package scoreboard
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -43,6 +44,7 @@ type Trial struct {
 	allowed  time.Duration
 
 	outage    outage
+	broken    breakage
 	sideSlots int // of the dependency of the requests that are apart; zero is endless
 	random    *rand.Rand
 	// impatient callers leave when their time is up, unannounced. Their handlers
@@ -72,6 +74,8 @@ func (t *Trial) send(load float64, length time.Duration, edit func(*Request)) {
 func (t *Trial) sort() {
 	slices.SortStableFunc(t.Requests, func(a, b Request) int { return cmp.Compare(a.At, b.At) })
 }
+
+var errFailed = errors.New("the work failed")
 
 // A Door is a gate as the scoreboard sees it. It calls work, or refuses by not calling it.
 type Door func(ctx context.Context, r *Request, work func() error)
@@ -114,6 +118,9 @@ func (t *Trial) Play(e *env.Env, door Door) []Fate {
 				mu.Unlock()
 				if e.Wait(caller, nil, fate.Ended) != nil {
 					return context.Canceled
+				}
+				if t.broken.at(fate.Began) {
+					return errFailed
 				}
 				return nil
 			})
