@@ -43,7 +43,9 @@ func (g *Gate) Serve(ctx context.Context, r Request, fn func(context.Context) er
 }
 
 func (l *lane) serve(ctx context.Context, r *Request, fn func(context.Context) error) error {
-	if l.exempt {
+	// An adapter passes exempt requests by. One that comes here was routed before an
+	// update, and counts on the gate's context.
+	if l.exempt && hints.WireOf(r).Exchange == nil {
 		return fn(ctx)
 	}
 	v := l.arrive(ctx, r)

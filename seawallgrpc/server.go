@@ -57,7 +57,7 @@ func (s *server) unary(ctx context.Context, request any, info *grpc.UnaryServerI
 	}
 	wire := hints.WireOf(&v.request)
 	wire.Keyed = v.route.NeedsClaim(v.fields) && !hasNoEffect(v.method)
-	failed, exempt := v.serve(ctx, func(work context.Context) (failed *answer) {
+	failed := v.serve(ctx, func(work context.Context) (failed *answer) {
 		if wire.Keyed {
 			reply, failed = v.runOnce(work, request, handler)
 			return failed
@@ -66,9 +66,6 @@ func (s *server) unary(ctx context.Context, request any, info *grpc.UnaryServerI
 		reply, err = handler(work, request)
 		return v.answerHandler(work, err)
 	})
-	if exempt {
-		return handler(ctx, request)
-	}
 	if failed != nil {
 		_ = grpc.SetTrailer(ctx, failed.trailer(v)) // If the client has gone, there is nobody to tell.
 		return nil, failed
@@ -116,29 +113,22 @@ func (s *server) arrive(ctx context.Context, method string) *visit {
 	return v
 }
 
-// serve calls run if the gate admits the call, and failed is nil for a success. It
-// does nothing if an update has made the route exempt since the call arrived.
-func (v *visit) serve(ctx context.Context, run func(work context.Context) *answer) (failed *answer, exempt bool) {
+// serve calls run if the gate admits the call. It returns nil for a success.
+func (v *visit) serve(ctx context.Context, run func(work context.Context) *answer) (failed *answer) {
 	ran := false
 	err := v.gate.Serve(ctx, v.request, func(work context.Context) error {
-		if exempt = !v.exchange.Began; exempt { // and work is not the gate's
-			return nil
-		}
 		if ran, failed = true, run(work); failed != nil {
 			return failed.forGate()
 		}
 		return nil
 	})
-	if exempt {
-		return nil, true
-	}
 	if !ran {
 		failed = refusal(err)
 	}
 	if v.exchange.Declined() {
 		hints.Decline(ctx) // A gate further out must not store this in place of the work's answer.
 	}
-	return failed, false
+	return failed
 }
 
 // answerHandler returns the answer to a handler's error, or nil if it had none.

@@ -27,7 +27,7 @@ func (s *server) stream(service any, stream grpc.ServerStream, info *grpc.Stream
 	}
 	v.request.Stream = true
 	gated := &serverStream{ServerStream: stream, visit: v}
-	failed, exempt := v.serve(stream.Context(), func(work context.Context) *answer {
+	failed := v.serve(stream.Context(), func(work context.Context) *answer {
 		gated.work = work.(deadline.Work)
 		stop := context.AfterFunc(work, gated.cutOff)
 		defer stop()
@@ -40,9 +40,6 @@ func (s *server) stream(service any, stream grpc.ServerStream, info *grpc.Stream
 		gated.returned = true
 		return v.answerHandler(work, err)
 	})
-	if exempt {
-		return handler(service, stream)
-	}
 	if failed == nil {
 		return nil
 	}

@@ -85,6 +85,24 @@ func TestAShedRequestGets503AndAnExemptOneIsServed(t *testing.T) {
 	}
 }
 
+func TestARequestWhoseRouteBecomesExemptAsItArrivesIsServed(t *testing.T) {
+	routes := func(exempt bool) inbound.Config {
+		return inbound.Config{Routes: []inbound.Route{{Match: "/", Exempt: exempt}}}
+	}
+	g := newGate(t, routes(false))
+	h := seawallhttp.Handler(g, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusAccepted) }),
+		seawallhttp.ClientKey(func(*http.Request) string { // after the route is chosen
+			if err := g.Update(routes(true)); err != nil {
+				t.Error(err)
+			}
+			return ""
+		}))
+	w := httptest.NewRecorder()
+	if h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil)); w.Code != http.StatusAccepted {
+		t.Errorf("got %d", w.Code)
+	}
+}
+
 func TestTheCallersHeadersCanOnlyShortenTheDeadline(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		h := seawallhttp.Handler(newGate(t, inbound.Config{}), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
