@@ -131,7 +131,7 @@ linters:
     rules:
       # The seam binds policy code only: the patterns, the stacks and their parts.
       - linters: [forbidigo]
-        path-except: ^(breaker|bulkhead|constantwork|fallback|idempotency|inbound|outbound|ratelimit|retry|shed|timeout|internal/(deadline|hints|observe|quantile|task|verdict|waitq|window))/
+        path-except: ^(breaker|bulkhead|constantwork|fallback|idempotency|inbound|outbound|ratelimit|retry|shed|timeout|internal/(deadline|hints|keystage|lru|memstore|observe|quantile|ranked|task|verdict|waitq|window))/
       - linters: [forbidigo]
         path: _test\.go$
       # A hidden field is reached through a promoted method, which the linter cannot see.

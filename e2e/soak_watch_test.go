@@ -138,11 +138,15 @@ func (s *soak) rest(round int) {
 		}) {
 			t.Errorf("%s has not recovered", n.name)
 		}
+		const unrecorded = "inbound.api.idempotency.unrecorded"
+		if _, shown := n.peak[unrecorded]; !shown {
+			t.Errorf("%s does not show %s", n.name, unrecorded)
+		}
 		var held figures
 		if !eventually(func() bool {
 			held = n.state(t)
 			maps.DeleteFunc(held, func(name string, value float64) bool {
-				return value == 0 || !slices.Contains(permits, name) && name != "inbound.api.idempotency.unrecorded"
+				return value == 0 || !slices.Contains(permits, name) && name != unrecorded
 			})
 			return len(held) == 0
 		}) {
