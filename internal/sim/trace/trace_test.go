@@ -20,6 +20,7 @@ func TestATraceReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"a title, empty cells": "2024 arrivals,\n,\nwhen,size\n0,1\n,\n1.5,2\n61,3\n",
 		"a later column":       "id, Timestamp\n7, 2024-03-01T12:00:00Z\n8, 2024-03-01T13:00:01.5+01:00\n9, 2024-03-01 12:01:01\n",
 		"an id, then a date":   "id,seen\n1,2024-03-01 12:00:00\n2,2024-03-01 12:00:01.5\n3,2024-03-01 12:01:01\n",
+		"a month by name":      "1 Mar 2024 12:00:00\n1 MAR 2024 12:00:01.5\n01 Mar 2024 12:01:01\n",
 		"a date and a time":    "date,time\n2024-03-01,23:59:00\n2024-03-01,23:59:01.5\n2024-03-02,00:00:01\n",
 		"semicolons":           "offset;size\n0;1\n1,5;2\n\"61\";3\n",
 		"tabs":                 "size\toffset_ms\n\t0\n2\t1500\n3\t61000\n",
