@@ -32,7 +32,9 @@ func (b *baseline) learn(now env.Instant, t ticket, took float64, m *meter) {
 	}
 	if t.number <= earliest {
 		b.slowest = max(b.slowest, took)
-		if b.early++; b.early == earliest-2 {
+		// Where they share a CPU, later arrivals slow them too, so the very first are the best guide.
+		// With many in flight already, those are only the quickest of a large service.
+		if b.early++; b.early == earliest-2 || m.sharing && m.active < earliest {
 			lower(b.slowest)
 		}
 	}

@@ -38,6 +38,8 @@ type meter struct {
 
 	// unloaded is the latency without queueing, or zero until it is known. The finder sets it.
 	unloaded float64
+	// sharing means that goroutines were waiting for a CPU when the latest request ended.
+	sharing bool
 }
 
 // A ticket is what the meter knew when a request began.

@@ -164,7 +164,7 @@ func (s *Shedder) take(now env.Instant) ticket {
 
 func (s *Shedder) give(now env.Instant, t ticket, outcome seawall.Outcome) {
 	s.inFlight--
-	s.finder.waiting = s.queue.len()
+	s.finder.waiting, s.finder.sharing = s.queue.len(), s.cpu.Long(now)
 	s.finder.finish(now, t, outcome)
 	s.dispatch(now)
 }
