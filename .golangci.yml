@@ -75,6 +75,13 @@ linters:
             - {pkg: github.com/seawall-go/seawall/internal/problem, desc: *adapters}
             - {pkg: github.com/seawall-go/seawall/internal/reply, desc: *adapters}
             - {pkg: github.com/seawall-go/seawall/internal/site, desc: *adapters}
+        adapters-apart:
+          files: ["!$test", "${base-path}/{seawallgrpc,seawallhttp,seawallotel,store/*}/**"]
+          deny:
+            - {pkg: github.com/seawall-go/seawall/seawallgrpc, desc: &apart adapters do not import each other; a program would link both}
+            - {pkg: github.com/seawall-go/seawall/seawallhttp, desc: *apart}
+            - {pkg: github.com/seawall-go/seawall/seawallotel, desc: *apart}
+            - {pkg: github.com/seawall-go/seawall/store/, desc: *apart}
         stacks:
           files: ["!$test", *not-tools, *not-policy, *not-adapters]
           deny:
