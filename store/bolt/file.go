@@ -17,6 +17,8 @@ const (
 	formatKey, format = "format", "1"
 	// lockPatience lets a process that is being replaced finish.
 	lockPatience = time.Second
+	// firstWrite is the number of a new file's first transaction.
+	firstWrite = 2
 )
 
 var errForeign = errors.New("it is a database of another program; name a file of its own")
@@ -29,11 +31,15 @@ func (f laterFormat) Error() string {
 
 func openFile(path string) (db *bbolt.DB, err error) {
 	err = survive(func() (err error) {
-		// The list of free pages is stored, since bbolt would rebuild it on a goroutine whose panics nobody can catch.
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+			if err := verifyFile(path); err != nil {
+				return err
+			}
+		}
 		if db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, FreelistType: bbolt.FreelistMapType}); err != nil {
 			return err
 		}
-		return db.Update(func(tx *bbolt.Tx) error { return prepare(tx, path) })
+		return db.Update(prepare)
 	})
 	if err == nil {
 		return db, nil
@@ -55,12 +61,33 @@ func openFile(path string) (db *bbolt.DB, err error) {
 	return nil, fmt.Errorf("it is damaged, or is no store (%w); restore it, or remove it and so forget its keys", err)
 }
 
-// prepare lays out a new file, or checks an old one.
-func prepare(tx *bbolt.Tx, path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() < tx.Size() {
-		return errors.New("it is cut short")
+// verifyFile opens the file for reading only. To open it for writing, bbolt reads the list of free pages,
+// and a damaged one would make it panic with the file mapped and locked for good.
+func verifyFile(path string) error {
+	db, err := bbolt.Open(path, 0, &bbolt.Options{Timeout: lockPatience, ReadOnly: true})
+	if err != nil {
+		return err
 	}
+	defer db.Close()
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return db.View(func(tx *bbolt.Tx) error {
+		if info, err := file.Stat(); err == nil && info.Size() < tx.Size() {
+			return errors.New("it is cut short")
+		}
+		return verifyPages(tx, file)
+	})
+}
+
+// prepare lays out a new file, or checks the records of an old one.
+func prepare(tx *bbolt.Tx) error {
 	if first, _ := tx.Cursor().First(); first == nil {
+		if tx.ID() > firstWrite {
+			return errors.New("its buckets are missing")
+		}
 		for _, name := range [][]byte{formatBucket, recordsBucket, endsBucket} {
 			if _, err := tx.CreateBucket(name); err != nil {
 				return err
@@ -76,13 +103,10 @@ func prepare(tx *bbolt.Tx, path string) error {
 		return laterFormat(found)
 	}
 	t := tables{records: tx.Bucket(recordsBucket), ends: tx.Bucket(endsBucket)}
-	if err := t.verify(); err != nil {
-		return err
+	if t.records == nil || t.ends == nil {
+		return errors.New("a bucket is missing")
 	}
-	if err := verifyPages(tx); err != nil {
-		return err
-	}
-	return about.Put([]byte(formatKey), []byte(format)) // Only a write reads all of the page that lists the buckets.
+	return t.verify()
 }
 
 // survive turns into an error the panic or memory fault with which bbolt meets a damaged page.

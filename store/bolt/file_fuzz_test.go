@@ -42,5 +42,11 @@ func FuzzADamagedFileIsRefusedOrLosesNothing(f *testing.F) {
 				t.Fatalf("it was opened, and key %d holds %q, %v", i, found, err)
 			}
 		}
+		s.Close()
+		again, err := bolt.Open(path)
+		if err != nil {
+			t.Fatalf("it was opened, and a write spoiled it: %v", err)
+		}
+		again.Close()
 	})
 }

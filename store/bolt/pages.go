@@ -1,39 +1,183 @@
 package bolt
 
 import (
-	"cmp"
+	"bytes"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"io"
+	"math"
+	"slices"
 
 	"go.etcd.io/bbolt"
 )
 
-// verifyPages checks that each page is either free or in use once. Otherwise a write would spoil records.
-// bbolt checks on a goroutine where a memory fault is fatal, so every key must have been looked up before.
-func verifyPages(tx *bbolt.Tx) (err error) {
-	// bbolt's check would believe a page that claims to be billions long.
-	pages, free := int(tx.Size()/int64(tx.DB().Info().PageSize)), 0
-	for id := 2; id < pages; id++ {
-		page, err := tx.Page(id)
-		if err != nil {
-			return err
-		}
-		if page.Type == "free" {
-			free++
-		} else if id += page.OverflowCount; page.OverflowCount < 0 || id >= pages {
-			return fmt.Errorf("page %d runs past its end", page.ID)
-		}
-	}
-	if listed := tx.DB().Stats().FreePageN; listed != free {
-		return fmt.Errorf("it lists %d free pages, and has %d", listed, free)
-	}
-	for problem := range tx.Check(bbolt.WithKVStringer(unread{})) {
-		err = cmp.Or(err, problem)
-	}
-	return err
+// bbolt believes every offset, length and page number in its file, in its own check too. A damaged one
+// makes it read other memory, loop, or write over records. So the pages are first read here, as plain bytes.
+//
+// This is version 2 of bbolt's layout, in the machine's byte order, with sizes in bytes:
+//
+//	page          number 8, kind 2, count 2, further pages 4, and then its entries
+//	branch entry  offset of the key from the entry 4, key size 4, child page 8
+//	leaf entry    flags 4, offset of the key 4, key size 4, size of the value that follows the key 4
+//	bucket value  root page 8, sequence 8, and then a leaf page if the root is 0
+//	free list     page numbers of 8; with a count of 0xffff, the first of them is the count
+const (
+	headerSize, entrySize, bucketSize = 16, 16, 16
+	branchPage, leafPage, freeList    = 0x01, 0x02, 0x10
+	bucketFlag                        = 0x01
+
+	// The first two pages each hold the root, the free list and the number of a transaction.
+	metaPages                  = 2
+	rootAt, freeListAt, txIDAt = 32, 48, 64
+)
+
+var native = binary.NativeEndian
+
+type pageReader struct {
+	file     io.ReaderAt
+	pageSize uint64
+	claimed  []bool
 }
 
-// unread keeps bbolt from printing a key or value, whose length may be damaged.
-type unread struct{}
+// verifyPages checks that the pages form sorted trees, and that each is either free or in use once.
+func verifyPages(tx *bbolt.Tx, file io.ReaderAt) error {
+	size := int64(tx.DB().Info().PageSize)
+	r := pageReader{file: file, pageSize: uint64(size), claimed: make([]bool, tx.Size()/size)}
+	meta := make([]byte, metaPages*size)
+	if _, err := file.ReadAt(meta, 0); err != nil {
+		return err
+	}
+	if native.Uint64(meta[txIDAt:]) != uint64(tx.ID()) {
+		meta = meta[size:]
+	}
+	if _, _, err := r.tree(native.Uint64(meta[rootAt:])); err != nil {
+		return err
+	}
+	list := native.Uint64(meta[freeListAt:])
+	if list == math.MaxUint64 {
+		return nil // None is stored, and bbolt takes whatever is not in a tree as free.
+	}
+	if err := r.free(list); err != nil {
+		return err
+	}
+	if lost := slices.Index(r.claimed[metaPages:], false); lost >= 0 {
+		return fmt.Errorf("page %d is neither free nor in use", metaPages+lost)
+	}
+	return nil
+}
 
-func (unread) KeyToString([]byte) string   { return "…" }
-func (unread) ValueToString([]byte) string { return "…" }
+func (r *pageReader) claim(id uint64) error {
+	if id < metaPages || id >= uint64(len(r.claimed)) || r.claimed[id] {
+		return fmt.Errorf("page %d is out of range, or is used twice", id)
+	}
+	r.claimed[id] = true
+	return nil
+}
+
+// read claims and returns a page with those that continue it.
+func (r *pageReader) read(id uint64) ([]byte, error) {
+	var page []byte
+	for next, last := id, id; next <= last; next++ {
+		if err := r.claim(next); err != nil {
+			return nil, err
+		}
+		page = append(page, make([]byte, r.pageSize)...)
+		if _, err := r.file.ReadAt(page[(next-id)*r.pageSize:], int64(next*r.pageSize)); err != nil {
+			return nil, err
+		}
+		last = id + uint64(native.Uint32(page[12:]))
+	}
+	if native.Uint64(page) != id {
+		return nil, fmt.Errorf("page %d has another page's number", id)
+	}
+	return page, nil
+}
+
+func header(page []byte) (kind uint16, count uint64) {
+	return native.Uint16(page[8:]), uint64(native.Uint16(page[10:]))
+}
+
+func (r *pageReader) free(id uint64) error {
+	page, err := r.read(id)
+	if err != nil {
+		return err
+	}
+	kind, count := header(page)
+	list := page[headerSize:]
+	if count == math.MaxUint16 {
+		count, list = native.Uint64(list), list[8:]
+	}
+	if kind != freeList || count > uint64(len(list)/8) {
+		return fmt.Errorf("page %d is no list of free pages", id)
+	}
+	for entry := range slices.Chunk(list[:count*8], 8) {
+		if err := r.claim(native.Uint64(entry)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tree checks a page and all below it, and returns their first and last keys.
+func (r *pageReader) tree(id uint64) (first, last []byte, err error) {
+	page, err := r.read(id)
+	if err != nil {
+		return nil, nil, err
+	}
+	return r.entries(page)
+}
+
+func (r *pageReader) entries(page []byte) (first, last []byte, err error) {
+	kind, count := header(page)
+	damaged := func(how string) error { return fmt.Errorf("page %d %s", native.Uint64(page), how) }
+	if kind != leafPage && (kind != branchPage || count == 0) || headerSize+count*entrySize > uint64(len(page)) {
+		return nil, nil, damaged("is neither a branch nor a leaf")
+	}
+	for i := range count {
+		entry := page[headerSize+i*entrySize:]
+		field := func(n int) uint64 { return uint64(native.Uint32(entry[4*n:])) }
+		offset, keySize, valueSize := field(0), field(1), uint64(0)
+		if kind == leafPage {
+			offset, keySize, valueSize = field(1), field(2), field(3)
+		}
+		if offset+keySize+valueSize > uint64(len(entry)) {
+			return nil, nil, damaged("has an entry that lies outside it")
+		}
+		key := entry[offset:][:keySize]
+		if bytes.Compare(key, last) <= 0 {
+			return nil, nil, damaged("has keys out of order")
+		}
+		if last = key; i == 0 {
+			first = key
+		}
+		if kind == branchPage {
+			// A write finds a child's place in its parent by the child's first key.
+			var below []byte
+			if below, last, err = r.tree(native.Uint64(entry[8:])); err == nil && !bytes.Equal(below, key) {
+				err = damaged("has a key that is not the first of its child")
+			}
+		} else if field(0)&bucketFlag != 0 {
+			err = r.bucket(entry[offset+keySize:][:valueSize])
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	return first, last, nil
+}
+
+func (r *pageReader) bucket(value []byte) (err error) {
+	switch {
+	case len(value) == bucketSize:
+		_, _, err = r.tree(native.Uint64(value))
+		return err
+	case len(value) >= bucketSize+headerSize && native.Uint64(value) == 0:
+		inline := value[bucketSize:]
+		if kind, _ := header(inline); kind == leafPage && native.Uint64(inline) == 0 {
+			_, _, err = r.entries(inline)
+			return err
+		}
+	}
+	return errors.New("a bucket has no root")
+}

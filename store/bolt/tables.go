@@ -99,12 +99,12 @@ func (t *tables) sweep() (int, error) {
 
 // verify checks that each record is whole, and that the two buckets agree.
 func (t *tables) verify() error {
-	unmatched, search := 0, t.ends.Cursor()
+	unmatched := 0
 	err := t.ends.ForEach(func(entry, nothing []byte) error {
 		unmatched++
 		key := entry[min(endSize, len(entry)):]
 		end, _, err := split(key, t.records.Get(key))
-		if found, _ := search.Seek(entry); err != nil || !bytes.HasPrefix(entry, end) || !bytes.Equal(found, entry) || len(nothing) > 0 {
+		if err != nil || !bytes.HasPrefix(entry, end) || len(nothing) > 0 {
 			return errBadRecord
 		}
 		return nil
