@@ -52,6 +52,7 @@ type swap struct {
 
 // Open opens the file at path, or creates it, readable by its owner alone. It
 // reads the whole file, and fails if that is damaged or another process has it open.
+// Damage to the file's note of its last sync looks like a crash, and loses that sync's writes.
 func Open(path string) (*Store, error) {
 	db, err := openFile(path)
 	if err != nil {

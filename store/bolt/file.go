@@ -21,7 +21,10 @@ const (
 	firstWrite = 2
 )
 
-var errForeign = errors.New("it is a database of another program; name a file of its own")
+var (
+	errForeign = errors.New("it is a database of another program; name a file of its own")
+	errLocked  = errors.New("it is locked by another process; stop that one, or use a valkey:// store, which several can share")
+)
 
 type laterFormat string
 
@@ -29,42 +32,49 @@ func (f laterFormat) Error() string {
 	return fmt.Sprintf("it has format %q, and this release of Seawall reads format %q", string(f), format)
 }
 
-func openFile(path string) (db *bbolt.DB, err error) {
-	err = survive(func() (err error) {
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
-			if err := verifyFile(path); err != nil {
-				return err
-			}
+func openFile(path string) (*bbolt.DB, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		if err := survive(func() error { return verifyFile(path) }); err != nil {
+			return nil, explain(err)
 		}
-		if db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, FreelistType: bbolt.FreelistMapType}); err != nil {
-			return err
-		}
-		return db.Update(prepare)
-	})
-	if err == nil {
-		return db, nil
 	}
-	if db != nil {
-		db.Close()
-	}
-	_, later := errors.AsType[laterFormat](err)
-	_, system := errors.AsType[syscall.Errno](err)
-	if denied, ok := errors.AsType[*fs.PathError](err); ok {
-		err = denied.Err
-	}
-	switch {
-	case errors.Is(err, bolterrors.ErrTimeout):
-		return nil, errors.New("it is locked by another process; stop that one, or use a valkey:// store, which several can share")
-	case later, system, errors.Is(err, errForeign):
+	db, err := openLocked(path, bbolt.Options{FreelistType: bbolt.FreelistMapType})
+	if err != nil {
 		return nil, err
 	}
-	return nil, fmt.Errorf("it is damaged, or is no store (%w); restore it, or remove it and so forget its keys", err)
+	if err := db.Update(layOut); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+func openLocked(path string, options bbolt.Options) (*bbolt.DB, error) {
+	options.Timeout = lockPatience
+	db, err := bbolt.Open(path, 0o600, &options)
+	if denied, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, denied.Err
+	}
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, errLocked
+	}
+	return db, err
+}
+
+// explain calls it damage when a check of the file failed for no other known cause.
+func explain(err error) error {
+	_, later := errors.AsType[laterFormat](err)
+	_, system := errors.AsType[syscall.Errno](err)
+	if later || system || errors.Is(err, errForeign) || errors.Is(err, errLocked) {
+		return err
+	}
+	return fmt.Errorf("it is damaged, or is no store (%w); restore it, or remove it and so forget its keys", err)
 }
 
 // verifyFile opens the file for reading only. To open it for writing, bbolt reads the list of free pages,
 // and a damaged one would make it panic with the file mapped and locked for good.
 func verifyFile(path string) error {
-	db, err := bbolt.Open(path, 0, &bbolt.Options{Timeout: lockPatience, ReadOnly: true})
+	db, err := openLocked(path, bbolt.Options{ReadOnly: true})
 	if err != nil {
 		return err
 	}
@@ -78,22 +88,19 @@ func verifyFile(path string) error {
 		if info, err := file.Stat(); err == nil && info.Size() < tx.Size() {
 			return errors.New("it is cut short")
 		}
-		return verifyPages(tx, file)
+		if err := verifyPages(tx, file); err != nil {
+			return err
+		}
+		return verifyBuckets(tx)
 	})
 }
 
-// prepare lays out a new file, or checks the records of an old one.
-func prepare(tx *bbolt.Tx) error {
+func verifyBuckets(tx *bbolt.Tx) error {
 	if first, _ := tx.Cursor().First(); first == nil {
-		if tx.ID() > firstWrite {
-			return errors.New("its buckets are missing")
+		if tx.ID() < firstWrite {
+			return nil
 		}
-		for _, name := range [][]byte{formatBucket, recordsBucket, endsBucket} {
-			if _, err := tx.CreateBucket(name); err != nil {
-				return err
-			}
-		}
-		return tx.Bucket(formatBucket).Put([]byte(formatKey), []byte(format))
+		return errors.New("its buckets are missing")
 	}
 	about := tx.Bucket(formatBucket)
 	if about == nil {
@@ -107,6 +114,19 @@ func prepare(tx *bbolt.Tx) error {
 		return errors.New("a bucket is missing")
 	}
 	return t.verify()
+}
+
+// layOut gives a new file its buckets.
+func layOut(tx *bbolt.Tx) error {
+	if tx.Bucket(formatBucket) != nil {
+		return nil
+	}
+	for _, name := range [][]byte{formatBucket, recordsBucket, endsBucket} {
+		if _, err := tx.CreateBucket(name); err != nil {
+			return err
+		}
+	}
+	return tx.Bucket(formatBucket).Put([]byte(formatKey), []byte(format))
 }
 
 // survive turns into an error the panic or memory fault with which bbolt meets a damaged page.

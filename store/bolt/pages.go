@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/fnv"
 	"io"
 	"math"
 	"slices"
@@ -27,9 +28,9 @@ const (
 	branchPage, leafPage, freeList    = 0x01, 0x02, 0x10
 	bucketFlag                        = 0x01
 
-	// The first two pages each hold the root, the free list and the number of a transaction.
-	metaPages                  = 2
-	rootAt, freeListAt, txIDAt = 32, 48, 64
+	// The first two pages each hold the root, the free list, the number of a transaction and a checksum.
+	metaPages                         = 2
+	rootAt, freeListAt, txIDAt, sumAt = 32, 48, 64, 72
 )
 
 var native = binary.NativeEndian
@@ -48,8 +49,10 @@ func verifyPages(tx *bbolt.Tx, file io.ReaderAt) error {
 	if _, err := file.ReadAt(meta, 0); err != nil {
 		return err
 	}
-	if native.Uint64(meta[txIDAt:]) != uint64(tx.ID()) {
-		meta = meta[size:]
+	sum := fnv.New64a()
+	sum.Write(meta[headerSize:sumAt])
+	if native.Uint64(meta[txIDAt:]) != uint64(tx.ID()) || native.Uint64(meta[sumAt:]) != sum.Sum64() {
+		meta = meta[size:] // bbolt took the second.
 	}
 	if _, _, err := r.tree(native.Uint64(meta[rootAt:])); err != nil {
 		return err
@@ -77,21 +80,25 @@ func (r *pageReader) claim(id uint64) error {
 
 // read claims and returns a page with those that continue it.
 func (r *pageReader) read(id uint64) ([]byte, error) {
-	var page []byte
-	for next, last := id, id; next <= last; next++ {
-		if err := r.claim(next); err != nil {
-			return nil, err
-		}
-		page = append(page, make([]byte, r.pageSize)...)
-		if _, err := r.file.ReadAt(page[(next-id)*r.pageSize:], int64(next*r.pageSize)); err != nil {
-			return nil, err
-		}
-		last = id + uint64(native.Uint32(page[12:]))
+	if err := r.claim(id); err != nil {
+		return nil, err
+	}
+	page := make([]byte, r.pageSize)
+	if _, err := r.file.ReadAt(page, int64(id*r.pageSize)); err != nil {
+		return nil, err
 	}
 	if native.Uint64(page) != id {
 		return nil, fmt.Errorf("page %d has another page's number", id)
 	}
-	return page, nil
+	further := uint64(native.Uint32(page[12:]))
+	for i := range further {
+		if err := r.claim(id + 1 + i); err != nil {
+			return nil, err
+		}
+	}
+	page = append(page, make([]byte, further*r.pageSize)...)
+	_, err := r.file.ReadAt(page[r.pageSize:], int64((id+1)*r.pageSize))
+	return page, err
 }
 
 func header(page []byte) (kind uint16, count uint64) {

@@ -27,6 +27,7 @@ func TestDamageToThePagesIsNamedAndARestoredFileOpens(t *testing.T) {
 		"a value beyond its page":     {5*size + 29, 16, "page 5 has an entry that lies outside it"},
 		"an empty key":                {5*size + 24, 0, "page 5 has keys out of order"},
 		"too many entries":            {5*size + 11, 1, "page 5 is neither a branch nor a leaf"},
+		"a page that runs on":         {14*size + 15, 1, "page 15 is out of range, or is used twice"},
 		"a page under another number": {5 * size, 4, "page 5 has another page's number"},
 		"a branch's key cut short":    {6*size + 20, 40, "page 6 has a key that is not the first of its child"},
 		"a branch below itself":       {6*size + 24, 6, "page 6 is out of range, or is used twice"},
@@ -54,6 +55,42 @@ func TestDamageToThePagesIsNamedAndARestoredFileOpens(t *testing.T) {
 				t.Errorf("the restored file holds %q", got)
 			}
 		})
+	}
+}
+
+func TestDamageToTheOlderOfTheFirstTwoPagesLosesNothing(t *testing.T) {
+	// A transaction with an odd number is recorded in the second page.
+	path := file(t, must(os.ReadFile("testdata/sixty-keys.db")))
+	inspect(t, path, func(tx *bbolt.Tx) error {
+		if tx.ID()%2 == 0 {
+			return errors.New("the first page is the newer")
+		}
+		return must(tx.CreateBucket([]byte("other"))).Put([]byte("big"), make([]byte, 50_000))
+	})
+	good := must(os.ReadFile(path))
+	for at := 16; at < 80; at++ {
+		bad := bytes.Clone(good)
+		bad[at] ^= 1
+		s, err := bolt.Open(file(t, bad))
+		if err != nil {
+			t.Fatalf("with byte %d damaged: %v", at, err)
+		}
+		if got := read(t, s, key(59)); got != key(59) {
+			t.Errorf("with byte %d damaged, the last key holds %q", at, got)
+		}
+		s.Close()
+	}
+}
+
+func TestAnotherProgramsFileIsLeftAsItWas(t *testing.T) {
+	path := file(t, nil)
+	db := must(bbolt.Open(path, 0o600, &bbolt.Options{NoFreelistSync: true}))
+	if err := errors.Join(db.Update(func(tx *bbolt.Tx) error { _, err := tx.CreateBucket([]byte("users")); return err }), db.Close()); err != nil {
+		t.Fatal(err)
+	}
+	before := must(os.ReadFile(path))
+	if _, err := bolt.Open(path); err == nil || !bytes.Equal(must(os.ReadFile(path)), before) {
+		t.Errorf("it was opened or written to: %v", err)
 	}
 }
 
