@@ -57,11 +57,12 @@ soak: store-server
 	go test -C e2e -count=1 -v -timeout 0 -run '^TestSoak$$' . -soak $(SOAK_TIME)
 
 # An input that fails is saved under testdata/fuzz, and is a test from then on.
-FUZZ_TIME := 30s
+# The limit is a count, since with a time Go 1.26 now and then fails a test as that runs out.
+FUZZ_INPUTS := 50000
 fuzz: store-server
 	set -e; for package in $$(go list ./...); do \
 		for target in $$(grep -hos '^func Fuzz[A-Za-z0-9_]*' "$$(go list -f '{{.Dir}}' $$package)"/*_test.go | cut -c6-); do \
-			echo $$target; go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) -fuzzminimizetime 100x; \
+			echo $$target; go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_INPUTS)x -fuzzminimizetime 100x; \
 		done; \
 	done
 
