@@ -24,6 +24,16 @@ func NotStarted(err error) error {
 	return &notStarted{mark{err}}
 }
 
+// Blameless marks err as no fault of the dependency, such as a conflict between two
+// writers. It is retried if the verb allows, and its outcome is [Ignored]. It combines
+// with [NotStarted]. Of Blameless and [Permanent], the outer mark counts.
+func Blameless(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &blameless{mark{err}}
+}
+
 // RetryAfter marks err with the least time to wait before a retry.
 func RetryAfter(err error, d time.Duration) error {
 	if err == nil {
@@ -44,8 +54,7 @@ func NeverRan(err error) bool {
 	case interface{ Unwrap() error }:
 		return NeverRan(e.Unwrap())
 	case interface{ Unwrap() []error }:
-		branches := e.Unwrap()
-		return len(branches) > 0 && !slices.ContainsFunc(branches, func(err error) bool { return !NeverRan(err) })
+		return all(e.Unwrap(), NeverRan)
 	}
 	return false
 }
@@ -56,6 +65,27 @@ func (m mark) Error() string { return m.err.Error() }
 func (m mark) Unwrap() error { return m.err }
 
 type permanent struct{ mark }
+
+type blameless struct{ mark }
+
+// isBlameless reports whether each branch of err is marked [Blameless], outside any [Permanent].
+func isBlameless(err error) bool {
+	switch e := err.(type) { //nolint:errorlint // The outermost word counts, on every branch.
+	case *blameless:
+		return true
+	case *permanent:
+		return false
+	case interface{ Unwrap() error }:
+		return isBlameless(e.Unwrap())
+	case interface{ Unwrap() []error }:
+		return all(e.Unwrap(), isBlameless)
+	}
+	return false
+}
+
+func all(branches []error, is func(error) bool) bool {
+	return len(branches) > 0 && !slices.ContainsFunc(branches, func(err error) bool { return !is(err) })
+}
 
 type notStarted struct{ mark }
 

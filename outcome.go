@@ -19,11 +19,14 @@ const (
 )
 
 // OutcomeOf returns the outcome of work that ended with err, for ending a permit
-// by hand. Nil and [Permanent] errors are successes. A cancellation and a
-// [Rejection] are ignored. Every other error is a failure.
+// by hand. Nil and [Permanent] errors are successes. A cancellation, a [Rejection]
+// and a [Blameless] error are ignored. Every other error is a failure.
 func OutcomeOf(err error) Outcome {
 	if err == nil {
 		return Success
+	}
+	if isBlameless(err) {
+		return Ignored
 	}
 	if _, ok := errors.AsType[*permanent](err); ok {
 		return Success

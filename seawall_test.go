@@ -17,7 +17,7 @@ var errBoom = errors.New("boom")
 
 func TestMarksKeepTheErrorAndPassNilThrough(t *testing.T) {
 	after := func(err error) error { return seawall.RetryAfter(err, time.Second) }
-	for _, mark := range []func(error) error{seawall.Permanent, seawall.NotStarted, after} {
+	for _, mark := range []func(error) error{seawall.Permanent, seawall.NotStarted, seawall.Blameless, after} {
 		if err := mark(errBoom); !errors.Is(err, errBoom) || err.Error() != "boom" || mark(nil) != nil {
 			t.Errorf("marked error %q, marked nil %v", err, mark(nil))
 		}

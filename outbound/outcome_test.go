@@ -25,12 +25,19 @@ func TestTheTableOfOutcomes(t *testing.T) {
 		calls, failures int // that the breaker hears of from Once
 		neverRan        bool
 	}{
-		"success":     {succeed, 1, 1, 1, 0, false},
-		"permanent":   {takes(0, seawall.Permanent(errBoom)), 1, 1, 1, 0, false},
-		"error":       {fail, 3, 1, 1, 1, false},
-		"timeout":     {hang, 3, 1, 1, 1, false},
-		"not started": {takes(0, seawall.NotStarted(errBoom)), 3, 3, 3, 3, true},
-		"refusal":     {takes(0, &seawall.Rejection{Reason: seawall.ErrOpen}), 1, 1, 0, 0, false},
+		"success":           {succeed, 1, 1, 1, 0, false},
+		"permanent":         {takes(0, seawall.Permanent(errBoom)), 1, 1, 1, 0, false},
+		"error":             {fail, 3, 1, 1, 1, false},
+		"timeout":           {hang, 3, 1, 1, 1, false},
+		"not started":       {takes(0, seawall.NotStarted(errBoom)), 3, 3, 3, 3, true},
+		"blameless":         {takes(0, seawall.Blameless(errBoom)), 3, 1, 0, 0, false},
+		"both":              {takes(0, seawall.Blameless(seawall.NotStarted(errBoom))), 3, 3, 0, 0, true},
+		"both, again":       {takes(0, seawall.NotStarted(seawall.Blameless(errBoom))), 3, 3, 0, 0, true},
+		"outer mark":        {takes(0, seawall.Blameless(seawall.Permanent(errBoom))), 3, 1, 0, 0, false},
+		"inner mark":        {takes(0, seawall.Permanent(seawall.Blameless(errBoom))), 1, 1, 1, 0, false},
+		"half blamed":       {takes(0, errors.Join(seawall.Blameless(errBoom), sql.ErrConnDone)), 3, 1, 1, 1, false},
+		"blameless timeout": {func(ctx context.Context) error { return seawall.Blameless(hang(ctx)) }, 3, 1, 0, 0, false},
+		"refusal":           {takes(0, &seawall.Rejection{Reason: seawall.ErrOpen}), 1, 1, 0, 0, false},
 	} {
 		run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
 			var do, once int
@@ -90,6 +97,33 @@ func TestAClassifiedAnswerIsAnAnswerToWhateverStandsOutside(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAnErrorClassifiedAsBlamelessIsBlamelessToWhateverStandsOutside(t *testing.T) {
+	run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+		g.Classify(seawall.Blameless)
+		for range 50 {
+			if err := g.Do(t.Context(), fail); !errors.Is(err, errBoom) || seawall.OutcomeOf(err) != seawall.Ignored {
+				t.Fatalf("got %v, which is a %s", err, seawall.OutcomeOf(err))
+			}
+		}
+		if s := g.Stats(); s.Ignored != 50 || s.Breaker.Calls != 0 {
+			t.Errorf("got %+v", s)
+		}
+	})
+}
+
+func TestATimeoutAfterABlamelessErrorIsAFailureThatMatchesBoth(t *testing.T) {
+	run(t, outbound.Config{}, func(t *testing.T, g *outbound.Guard) {
+		next := takes(0, seawall.Blameless(errBoom))
+		err := g.Do(t.Context(), func(ctx context.Context) error {
+			defer func() { next = hang }()
+			return next(ctx)
+		})
+		if !errors.Is(err, errBoom) || !errors.Is(err, context.DeadlineExceeded) || seawall.OutcomeOf(err) != seawall.Failure {
+			t.Errorf("got %v, which is a %s", err, seawall.OutcomeOf(err))
+		}
+	})
 }
 
 func TestAnInnerCallThatNeverRanDoesNotMakeTheOuterOneSafeToRepeat(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 // Of judges err, the error of work done under ctx, by its marks and by those that
 // classify adds if it is not nil. The Err of a success is marked [seawall.Permanent],
 // so that whatever stands outside, such as a fallback, takes it for an answer too.
+// Likewise, what classify finds [seawall.Blameless] is marked so.
 func Of(ctx context.Context, err error, classify func(error) error) *Verdict {
 	v, ok := err.(*Verdict) //nolint:errorlint // A Verdict is never wrapped.
 	if !ok {
@@ -32,9 +33,13 @@ func Of(ctx context.Context, err error, classify func(error) error) *Verdict {
 	case seawall.Success:
 		v.Restrict(Never).outcome = seawall.Success
 	case seawall.Ignored:
-		v.EndedHere(v.Err).outcome = seawall.Ignored
+		v.outcome = seawall.Ignored
 		if _, rejected := errors.AsType[*seawall.Rejection](marked); rejected {
-			v.Restrict(Never)
+			v.EndedHere(v.Err).Restrict(Never)
+		} else if errors.Is(marked, context.Canceled) {
+			v.EndedHere(v.Err)
+		} else if seawall.OutcomeOf(v.Err) != seawall.Ignored {
+			v.Err = seawall.Blameless(v.Err)
 		}
 	}
 	if Unstarted(marked) {
