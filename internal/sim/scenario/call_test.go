@@ -43,6 +43,7 @@ func TestAWrongDescriptionOfAServiceNamesItsKey(t *testing.T) {
 		"errors: 2":                            "web.errors: ",
 		"routes: [{match: /, errors: 2}]":      "routes[0].errors: ",
 		"routes: [{match: /, cpu: {p99: 1s}}]": "routes[0].cpu: a median and a p99",
+		"assumed: [workers, size]":             `assumed[1]: "size" is not known`,
 		"restart: 1ms":                         "restart: 1ms is out of range",
 		"crash_above: 5":                       "crash_above: say how long",
 		"autoscale: true":                      "autoscale.max: give the most replicas",

@@ -97,6 +97,9 @@ func (c *checker) service(field string, s Service) {
 	if s.Queue != nil {
 		c.Count(field+".Queue", *s.Queue, 0, mostHeld)
 	}
+	for i, size := range s.Assumed {
+		check.Choice(&c.Problems, fmt.Sprintf("%s.Assumed[%d]", field, i), size, WorkersSize, ReplicasSize, CoresSize, PoolSize)
+	}
 	if s.Inbound != "" {
 		c.known(field+".Inbound", "inbound policy", s.Inbound, slices.Sorted(maps.Keys(c.Inbound)))
 	}

@@ -64,6 +64,9 @@ type Service struct {
 	Queue *int
 	// Pool is how many connections all of a replica's calls share. Zero means no limit.
 	Pool int
+	// Assumed lists the sizes that nobody has measured: workers, replicas, cores or pool.
+	// It changes no run. The drill says which of its findings rest on them.
+	Assumed []Size
 	// Inbound names the gate that stands before the queue.
 	Inbound string
 	// SharedKeys gives the replicas' gates one store of idempotency keys, even if
@@ -104,6 +107,17 @@ type Service struct {
 	// DNS is the service that gives the address for every call.
 	DNS *Background
 }
+
+// A Size is a key that says how much a service has of something.
+type Size string
+
+// The sizes. PoolSize stands for the service's pool and for those of its calls.
+const (
+	WorkersSize  Size = "workers"
+	ReplicasSize Size = "replicas"
+	CoresSize    Size = "cores"
+	PoolSize     Size = "pool"
+)
 
 // Autoscale keeps the replicas near a utilisation: that of their cores if requests
 // take CPU time, and otherwise that of their workers.
