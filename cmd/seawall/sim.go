@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/seawall-go/seawall/internal/sim/builtin"
+	"github.com/seawall-go/seawall/internal/sim/model"
 	"github.com/seawall-go/seawall/internal/sim/result"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/internal/sim/suite"
@@ -21,6 +22,7 @@ type simCommand struct {
 	Seed     uint64  `default:"1" placeholder:"N" help:"Seed for the random numbers. The same seed makes a run repeatable."`
 	JSON     bool    `help:"Print every figure, as JSON."`
 	HTML     string  `placeholder:"FILE" help:"Also write the charts to a file, as one page that needs nothing else."`
+	Traces   string  `placeholder:"FILE" help:"Also write the traces of the run as OTLP: JSON lines, or protobuf if the name ends in .pb. Add .gz for gzip."`
 	Live     bool    `help:"Run on real HTTP servers on loopback, in real time."`
 	Scale    float64 `default:"1" placeholder:"X" help:"Multiply every load by this factor."`
 	Print    bool    `help:"Print a built-in scenario as a file to start from, and do not run it."`
@@ -28,7 +30,7 @@ type simCommand struct {
 
 func (c *simCommand) Run(ctx context.Context) error {
 	switch {
-	case c.Scenario == "" && (c.JSON || c.Live || c.Print || c.HTML != "" || c.Scale != 1):
+	case c.Scenario == "" && (c.JSON || c.Live || c.Print || c.HTML != "" || c.Traces != "" || c.Scale != 1):
 		return errors.New("name a scenario; seawall sim lists the built-in ones")
 	case c.Scenario == "":
 		return listScenarios()
@@ -36,6 +38,10 @@ func (c *simCommand) Run(ctx context.Context) error {
 		return errors.New("--print runs nothing, so --html would have nothing to draw; give one of them")
 	case c.Print && c.Scale != 1:
 		return errors.New("--print runs nothing, so --scale would change nothing; give one of them")
+	case c.Print && c.Traces != "":
+		return errors.New("--print runs nothing, so --traces would have nothing to write; give one of them")
+	case c.Live && c.Traces != "":
+		return errors.New("--traces records a run in virtual time; leave out --live")
 	case c.Print:
 		source, err := builtin.Source(c.Scenario)
 		if err == nil {
@@ -55,7 +61,9 @@ func (c *simCommand) Run(ctx context.Context) error {
 			return fmt.Errorf("--scale: %w", err)
 		}
 	}
-	report, err := runScenarios(ctx, scenarios, suite.Options{Seed: c.Seed, Live: c.Live}, func(float64) string { return "Running" })
+	report, err := withTraces(c.Traces, c.Seed, func(spans func(model.Span)) (*result.Report, error) {
+		return runScenarios(ctx, scenarios, suite.Options{Seed: c.Seed, Live: c.Live, Spans: spans}, func(float64) string { return "Running" })
+	})
 	if err != nil {
 		return err
 	}

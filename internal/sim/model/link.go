@@ -43,6 +43,7 @@ type Origin struct {
 	arrival result.Arrival
 	parent  *Request
 	logical *logicalCall // nil unless the system tracks calls
+	span    *Span        // the parent of the next; nil unless the run is traced
 	only    *Replica     // that may be asked, if not any
 	// identity decides which calls the request makes, and for which keys of caches.
 	// Every attempt has the same, so a retry asks for what the first attempt did.

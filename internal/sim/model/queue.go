@@ -67,6 +67,10 @@ func (q *queue) send(from Origin) error {
 		return failure(result.Failed, "backlog", q.To)
 	}
 	q.recorder.Send()
+	if l := q.consumers[0].link; from.span != nil {
+		from.span = q.sys.beginSpan(from.span, ProducerSpan, l)
+		l.EndSpan(from.span, nil)
+	}
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	from.parent = nil // Its work is not wasted when the sender's caller leaves.

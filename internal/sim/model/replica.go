@@ -126,7 +126,7 @@ func (r *Replica) handle(ctx context.Context, req *Request) (degraded bool, err 
 	case !req.Link.Reads():
 		r.sys.recorder.Write(req.arrival, r.service.index, req.logical.runs.Add(1) > 1)
 	}
-	from := Origin{Key: r.id, arrival: req.arrival, parent: req, logical: req.logical, identity: req.identity}
+	from := Origin{Key: r.id, arrival: req.arrival, parent: req, logical: req.logical, identity: req.identity, span: req.span}
 	if r.active == nil || len(h.stages) == 0 {
 		return h.call(ctx, from)
 	}

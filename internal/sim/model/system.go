@@ -41,6 +41,8 @@ type Runtime struct {
 	// variants have the same ones.
 	Random rand.Source
 	Seed   uint64
+	// Spans, if not nil, is told each span as it ends.
+	Spans func(Span)
 }
 
 // SharedRandom is the Random of a run whose goroutines run at once.
@@ -65,8 +67,9 @@ type System struct {
 	start       env.Instant
 	jobs        []func() // to run from the start
 	sending     atomic.Int64
-	queued      atomic.Int64 // messages, in all queues
-	keys        atomic.Int64 // the last idempotency key
+	queued      atomic.Int64  // messages, in all queues
+	keys        atomic.Int64  // the last idempotency key
+	spans       atomic.Uint64 // the last span's ID
 }
 
 // drain is how long after its duration a run waits for the last answers.

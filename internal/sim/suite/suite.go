@@ -13,6 +13,7 @@ import (
 
 	"github.com/seawall-go/seawall/internal/config/document"
 	"github.com/seawall-go/seawall/internal/sim/live"
+	"github.com/seawall-go/seawall/internal/sim/model"
 	"github.com/seawall-go/seawall/internal/sim/result"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/internal/sim/virtualnet"
@@ -29,6 +30,8 @@ type Options struct {
 	AtOnce int
 	// Progress, if not nil, is told the share that is done, by one goroutine at a time.
 	Progress func(done float64)
+	// Spans, if not nil, is told the spans of the base scenario's first run, unless that is live.
+	Spans func(model.Span)
 }
 
 // Run runs the scenarios, of which the first is the base and the rest are its
@@ -59,7 +62,11 @@ func Run(ctx context.Context, scenarios []*scenario.Scenario, o Options) (*resul
 		runs[i] = make([]result.Run, seeds(s))
 		for n := range runs[i] {
 			group.Go(func() (err error) {
-				if err = ctx.Err(); err == nil {
+				switch err = ctx.Err(); {
+				case err != nil:
+				case i == 0 && n == 0 && !o.Live:
+					runs[i][n], err = virtualnet.RunTraced(ctx, s, o.Seed, meter.track(), o.Spans)
+				default:
 					runs[i][n], err = run(ctx, s, o.Seed+uint64(n), meter.track())
 				}
 				if n > 0 { // Only its expectations are wanted, and timelines are large.

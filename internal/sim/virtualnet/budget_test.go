@@ -21,7 +21,7 @@ func TestARunStopsOnceItIsPastItsBudget(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = runWithin(t.Context(), budget{events: 10_000, running: 100, open: 200}, scenarios[0], 1, func(time.Duration, func() result.Run) bool { return true })
+		_, err = runWithin(t.Context(), budget{events: 10_000, running: 100, open: 200}, scenarios[0], 1, nil, func(time.Duration, func() result.Run) bool { return true })
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", rest, err, want)
 		}

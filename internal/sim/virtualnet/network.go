@@ -55,6 +55,8 @@ type exchange struct {
 	hints.Exchange
 	network  *network
 	replied  *env.Signal
+	link     *model.Link
+	span     *model.Span // the server's, if the run is traced
 	gated    bool
 	degraded bool
 	err      error
@@ -64,6 +66,9 @@ func (n *network) attempt(ctx context.Context, l *model.Link, from model.Origin)
 	x := &exchange{network: n, replied: n.env.NewSignal()}
 	if l.Guard != nil {
 		x.Call = hints.Of(ctx, n.env)
+	}
+	if span := l.BeginAttempt(&from, x.Attempt); span != nil {
+		defer func() { l.EndSpan(span, err) }()
 	}
 	var relayed *http.Response
 	err = l.Attempt(ctx, from, func(req *model.Request) (err error) {
@@ -110,6 +115,7 @@ var served = hints.WithServing(context.Background())
 func (n *network) deliver(caller context.Context, req *model.Request, x *exchange) error {
 	r := req.Replica
 	n.open++
+	x.link, x.span = req.Link, req.BeginServing()
 	x.gated = r.Gate() != nil && !req.Link.Gate.Exempt
 	ctx := served
 	if req.Priority != seawall.Normal {
@@ -130,6 +136,7 @@ func (n *network) deliver(caller context.Context, req *model.Request, x *exchang
 
 func (x *exchange) reply(degraded bool, err error) {
 	x.degraded, x.err = degraded, err
+	x.link.EndSpan(x.span, err)
 	x.network.open--
 	x.replied.Send()
 }

@@ -19,7 +19,12 @@ import (
 // calls progress with the simulated time so far, and stops soon after ctx ends,
 // or with an error once it needs far more time or memory than its size suggests.
 func Run(ctx context.Context, s *scenario.Scenario, seed uint64, progress func(time.Duration)) (result.Run, error) {
-	return RunWhile(ctx, s, seed, func(now time.Duration, _ func() result.Run) bool {
+	return RunTraced(ctx, s, seed, progress, nil)
+}
+
+// RunTraced is [Run] that tells spans, unless it is nil, each span as it ends. That changes no result.
+func RunTraced(ctx context.Context, s *scenario.Scenario, seed uint64, progress func(time.Duration), spans func(model.Span)) (result.Run, error) {
+	return runWithin(ctx, budgetOf(s), s, seed, spans, func(now time.Duration, _ func() result.Run) bool {
 		progress(now)
 		return true
 	})
@@ -28,14 +33,14 @@ func Run(ctx context.Context, s *scenario.Scenario, seed uint64, progress func(t
 // RunWhile is [Run] that ends early once wanted returns false. That is asked every
 // 100ms of simulated time, and may look at the result so far.
 func RunWhile(ctx context.Context, s *scenario.Scenario, seed uint64, wanted func(now time.Duration, sofar func() result.Run) bool) (result.Run, error) {
-	return runWithin(ctx, budgetOf(s), s, seed, wanted)
+	return runWithin(ctx, budgetOf(s), s, seed, nil, wanted)
 }
 
-func runWithin(ctx context.Context, b budget, s *scenario.Scenario, seed uint64, wanted func(time.Duration, func() result.Run) bool) (result.Run, error) {
+func runWithin(ctx context.Context, b budget, s *scenario.Scenario, seed uint64, spans func(model.Span), wanted func(time.Duration, func() result.Run) bool) (result.Run, error) {
 	world := virtual.New(seed)
 	defer world.Close()
 	n := &network{env: world.Env()}
-	sys, err := model.New(s, model.Runtime{Env: world.Env(), Network: n, Life: context.Background(), Random: world, Seed: seed})
+	sys, err := model.New(s, model.Runtime{Env: world.Env(), Network: n, Life: context.Background(), Random: world, Seed: seed, Spans: spans})
 	if err != nil {
 		return result.Run{}, err
 	}
