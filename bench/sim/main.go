@@ -47,7 +47,7 @@ func main() {
 		run()
 		return
 	}
-	fmt.Printf("%-54s %8s %12s %10s\n", "Simulator, on one core", "took", "× real time", "peak MB")
+	fmt.Printf("%-54s %8s %12s %10s\n", "Simulator, on one core", "CPU time", "× real time", "peak MB")
 	short := measure("three protected services at 1,000/s, for 30s", chain, 30*time.Second)
 	long := measure("the same for 5 minutes", chain, 5*time.Minute)
 	measure("a storm through three layers at 280/s, for 10 minutes", storm, 10*time.Minute)
@@ -67,9 +67,8 @@ func measure(name, scenario string, duration time.Duration) time.Duration {
 	child := exec.Command(must.Get(os.Executable()), "run")
 	child.Env, child.Stderr = append(os.Environ(), "GOMAXPROCS=1"), os.Stderr
 	child.Stdin = strings.NewReader("duration: " + duration.String() + scenario)
-	began := time.Now()
 	must.Do(child.Run())
-	took := time.Since(began)
+	took := child.ProcessState.UserTime() + child.ProcessState.SystemTime()
 	peak := float64(child.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
 	if runtime.GOOS != "darwin" { // which alone counts bytes, not KiB
 		peak *= 1024

@@ -81,7 +81,7 @@ func (c *Context) wake() {
 // watch has s woken when c is cancelled or moved, and returns when c runs out.
 func (c *Context) watch(s Sleeper) Instant {
 	if c.sleepers == nil {
-		c.sleepers = new([]Sleeper)
+		c.sleepers = c.env.emptyList()
 	}
 	*c.sleepers = append(*c.sleepers, s)
 	// A context that has run out can only be an ancestor that the waiter was cut loose from.
@@ -93,7 +93,19 @@ func (c *Context) watch(s Sleeper) Instant {
 
 func (c *Context) unwatch(s Sleeper) {
 	i := slices.Index(*c.sleepers, s)
-	*c.sleepers = slices.Delete(*c.sleepers, i, i+1)
+	if *c.sleepers = slices.Delete(*c.sleepers, i, i+1); len(*c.sleepers) == 0 {
+		c.env.spareLists, c.sleepers = append(c.env.spareLists, c.sleepers), nil
+	}
+}
+
+// emptyList reuses a list if it can, since nearly every Context of a World is waited for once.
+func (e *Env) emptyList() (list *[]Sleeper) {
+	n := len(e.spareLists)
+	if n == 0 {
+		return new([]Sleeper)
+	}
+	list, e.spareLists = e.spareLists[n-1], e.spareLists[:n-1]
+	return list
 }
 
 // A trigger is a Context in its role as parent of the standard one. A standard

@@ -33,6 +33,8 @@ type Env struct {
 	world  World // nil in production
 	origin time.Time
 	latest *atomic.Int64 // the last reading of the clock; nil unless shared
+
+	spareLists []*[]Sleeper // in a World
 }
 
 // New returns an Env on w, or on the real world if w is nil.

@@ -6,7 +6,7 @@ import (
 )
 
 // A Signal wakes the one goroutine that waits for it. If none does, it is kept
-// for the next wait; several count as one.
+// for the next wait; several count as one. In a World, the zero value is ready for use.
 type Signal struct {
 	ch chan struct{} // in production
 
@@ -74,15 +74,19 @@ func (e *Env) park(ctx context.Context, s *Signal, until Instant) error {
 		s = &Signal{}
 	}
 	me := e.world.Running()
+	contexts := make([]*Context, 0, 8)
+	for c := nearest(ctx); c != nil; c = nearest(c.parent) {
+		contexts = append(contexts, c)
+	}
 	for !s.pending && ctx.Err() == nil && e.world.Now() < until {
 		wake := until
-		for c := nearest(ctx); c != nil; c = nearest(c.parent) {
+		for _, c := range contexts {
 			wake = min(wake, c.watch(me))
 		}
 		s.sleeper = me
 		me.Park(wake)
 		s.sleeper = nil
-		for c := nearest(ctx); c != nil; c = nearest(c.parent) {
+		for _, c := range contexts {
 			c.unwatch(me)
 		}
 	}

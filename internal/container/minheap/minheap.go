@@ -14,6 +14,9 @@ type Item[R ~int64, T any] struct {
 // Rank returns the rank with which the item was last put.
 func (i *Item[R, T]) Rank() R { return i.rank }
 
+// Queued reports whether the item is in a Queue.
+func (i *Item[R, T]) Queued() bool { return i.place != 0 }
+
 // A Queue has the item of the lowest rank first, and equals in the order that they
 // were put. The zero value is empty. It is not safe for concurrent use.
 type Queue[R ~int64, T any] struct {
@@ -31,9 +34,6 @@ func (q *Queue[R, T]) Put(item *Item[R, T], rank R) {
 	}
 	q.settle(item, item.place-1)
 }
-
-// Puts returns how often Put has been called.
-func (q *Queue[R, T]) Puts() uint64 { return q.puts }
 
 // First returns the first item, or nil if there is none.
 func (q *Queue[R, T]) First() *Item[R, T] {

@@ -41,7 +41,7 @@ func (c *coroutine) work(yield func(struct{}) bool) {
 // Park implements [env.Sleeper].
 func (c *coroutine) Park(until env.Instant) {
 	if until != env.Never {
-		c.world.events.Put(&c.turn, until)
+		c.world.events.put(&c.turn, until)
 	}
 	c.parked = true
 	if !c.yield(struct{}{}) {
@@ -54,7 +54,7 @@ func (c *coroutine) Park(until env.Instant) {
 func (c *coroutine) Wake() {
 	if c.parked {
 		c.parked = false
-		c.world.events.Put(&c.turn, c.world.now)
+		c.world.events.put(&c.turn, c.world.Now())
 	}
 }
 

@@ -6,19 +6,14 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/seawall-go/seawall/internal/container/minheap"
 	"github.com/seawall-go/seawall/internal/env"
 )
-
-// An event is a function that is to run at a time.
-type event = minheap.Item[env.Instant, func()]
 
 // A World is not safe for use by several real goroutines, but Worlds are independent.
 type World struct {
 	env     *env.Env
 	random  *rand.PCG
-	now     env.Instant
-	events  minheap.Queue[env.Instant, func()]
+	events  agenda
 	running *coroutine
 	all     []*coroutine
 	idle    []*coroutine
@@ -35,7 +30,7 @@ func New(seed uint64) *World {
 func (w *World) Env() *env.Env { return w.env }
 
 // Now implements [env.World].
-func (w *World) Now() env.Instant { return w.now }
+func (w *World) Now() env.Instant { return w.events.now }
 
 // Uint64 implements [env.World].
 func (w *World) Uint64() uint64 { return w.random.Uint64() }
@@ -58,12 +53,12 @@ func (w *World) Go(f func()) {
 		w.all = append(w.all, c)
 	}
 	c.job = f
-	w.events.Put(&c.turn, w.now)
+	w.events.put(&c.turn, w.Now())
 }
 
 // At calls f at t, or now if t has passed. It costs no coroutine, so f must not wait.
 func (w *World) At(t env.Instant, f func()) {
-	w.events.Put(&event{Value: f}, max(t, w.now))
+	w.events.put(&event{Value: f}, t)
 }
 
 // Run runs the events up to and including until, and leaves the clock there.
@@ -74,22 +69,17 @@ func (w *World) Run(until env.Instant) { w.Advance(until, math.MaxInt) }
 // Advance is Run for at most that many events. It reports whether it got to until.
 func (w *World) Advance(until env.Instant, events int) bool {
 	for range events {
-		e := w.events.First()
-		if e == nil || e.Rank() > until {
-			if until != env.Never {
-				w.now = max(w.now, until)
-			}
+		e := w.events.next(until)
+		if e == nil {
 			return true
 		}
-		w.events.Remove(e)
-		w.now = e.Rank()
 		e.Value()
 	}
 	return false
 }
 
 // Events returns how many have been scheduled, which is a measure of the work done.
-func (w *World) Events() uint64 { return w.events.Puts() }
+func (w *World) Events() uint64 { return w.events.puts }
 
 // Busy returns how many functions given to Go have not returned.
 func (w *World) Busy() int { return len(w.all) - len(w.idle) }

@@ -2,11 +2,13 @@ package result
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
@@ -32,6 +34,8 @@ type Recorder struct {
 }
 
 type load struct {
+	name     string
+	priority seawall.Priority
 	groups   []*group
 	needs    []float64 // of each service
 	timeline []Counts
@@ -57,41 +61,54 @@ func NewRecorder(s *scenario.Scenario) *Recorder {
 		clients: map[string]*group{}, priorities: map[string]*group{}, causes: map[Reason]int{},
 		clientTimelines: map[string][]Counts{}, breakers: map[string]*breakers{}, queues: map[string]*QueueRecorder{},
 	}
-	r.all = r.newGroup(0, 0)
 	for range r.names {
 		r.services = append(r.services, Service{Timeline: make([]ServiceSecond, s.Seconds())})
 	}
-	for _, e := range s.Expect {
-		r.expected = append(r.expected, r.newGroup(e.From, e.To))
-	}
 	traffic := s.Traffic()
 	for i := range s.Load {
-		r.loads = append(r.loads, r.newLoad(&s.Load[i], traffic))
+		spec := &s.Load[i]
+		name := spec.Label()
+		if r.clientTimelines[name] == nil {
+			r.clientTimelines[name] = make([]Counts, s.Seconds())
+		}
+		r.loads = append(r.loads, load{name: name, priority: s.PriorityOf(spec), needs: r.ByIndex(traffic.Needs(spec.Call())), timeline: r.clientTimelines[name]})
 	}
+	r.addGroups()
 	return r
 }
 
-func (r *Recorder) newGroup(from, to time.Duration) *group {
-	return &group{from: from, to: cmp.Or(to, r.scenario.Duration), services: make([]usage, len(r.names))}
-}
-
-func (r *Recorder) newLoad(spec *scenario.Load, traffic *scenario.Traffic) load {
+// addGroups makes one group for all figures that are of the same requests, as most are in a small scenario.
+func (r *Recorder) addGroups() {
 	s := r.scenario
-	name, priority := spec.Label(), s.PriorityOf(spec)
-	if r.clients[name] == nil {
-		r.clients[name], r.clientTimelines[name] = r.newGroup(0, 0), make([]Counts, s.Seconds())
+	type selection struct {
+		loads    string
+		from, to time.Duration
 	}
-	if r.priorities[priority.String()] == nil {
-		r.priorities[priority.String()] = r.newGroup(0, 0)
-	}
-	l := load{groups: []*group{r.all, r.clients[name], r.priorities[priority.String()]}, timeline: r.clientTimelines[name]}
-	for i, e := range s.Expect {
-		if (e.Client == "" || e.Client == name) && (e.Priority == nil || *e.Priority == priority) {
-			l.groups = append(l.groups, r.expected[i])
+	known := map[selection]*group{}
+	groupOf := func(e scenario.Expectation) *group {
+		var members []int
+		for i, l := range r.loads {
+			if (e.Client == "" || e.Client == l.name) && (e.Priority == nil || *e.Priority == l.priority) {
+				members = append(members, i)
+			}
 		}
+		key := selection{fmt.Sprint(members), e.From, cmp.Or(e.To, s.Duration)}
+		if known[key] == nil {
+			known[key] = &group{from: key.from, to: key.to, services: make([]usage, len(r.names))}
+			for _, i := range members {
+				r.loads[i].groups = append(r.loads[i].groups, known[key])
+			}
+		}
+		return known[key]
 	}
-	l.needs = r.ByIndex(traffic.Needs(spec.Call()))
-	return l
+	r.all = groupOf(scenario.Expectation{})
+	for _, l := range r.loads {
+		r.clients[l.name] = groupOf(scenario.Expectation{Client: l.name})
+		r.priorities[l.priority.String()] = groupOf(scenario.Expectation{Priority: &l.priority})
+	}
+	for _, e := range s.Expect {
+		r.expected = append(r.expected, groupOf(e))
+	}
 }
 
 // ByIndex returns figures of services in the order that the recorder knows them by.

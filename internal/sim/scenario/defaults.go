@@ -13,6 +13,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/adapter/header"
+	"github.com/seawall-go/seawall/internal/adapter/routing"
 	"github.com/seawall-go/seawall/internal/check/route"
 	"github.com/seawall-go/seawall/ratelimit"
 )
@@ -115,6 +116,8 @@ type Target struct {
 	Handler int
 	// Gate is the route of the service's gate that matches, or the zero value.
 	Gate inbound.Route
+	// Kind is the kind of work that the gate's shedder takes the request for.
+	Kind string
 }
 
 // Reads reports whether the method is a safe one, which does no harm if it runs twice.
@@ -138,6 +141,7 @@ func (s *Scenario) Target(c Call) (Target, error) {
 	if i := match(request, routes, func(r inbound.Route) string { return r.Match }); i >= 0 {
 		t.Gate = routes[i]
 	}
+	t.Kind = routing.Kind(t.Method, t.Path, t.Gate.Match)
 	return t, nil
 }
 

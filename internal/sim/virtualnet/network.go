@@ -12,7 +12,6 @@ import (
 	"github.com/seawall-go/seawall/internal/adapter/httpclient"
 	"github.com/seawall-go/seawall/internal/adapter/judge"
 	"github.com/seawall-go/seawall/internal/adapter/problem"
-	"github.com/seawall-go/seawall/internal/adapter/routing"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/once"
 	"github.com/seawall-go/seawall/internal/env"
@@ -32,21 +31,25 @@ func (*network) Listen(*model.Replica) error { return nil }
 
 // Dial implements [model.Network].
 func (n *network) Dial(l *model.Link) model.Caller {
-	return func(ctx context.Context, from model.Origin) (degraded bool, err error) {
-		attempt := func(ctx context.Context) (bool, error) { return n.attempt(ctx, l, from) }
-		switch {
-		case l.Guard == nil:
-			return attempt(ctx)
-		case l.Verb == scenario.Hedge:
-			return outbound.Hedge(ctx, l.Guard, attempt, nil)
-		case l.Verb == scenario.Once:
-			err = l.Guard.Once(ctx, func(ctx context.Context) (err error) {
-				degraded, err = attempt(ctx)
-				return err
-			})
-			return degraded, err
+	switch {
+	case l.Guard == nil:
+		return func(ctx context.Context, from model.Origin) (bool, error) { return n.attempt(ctx, l, from) }
+	case l.Verb == scenario.Hedge:
+		return func(ctx context.Context, from model.Origin) (bool, error) {
+			return outbound.Hedge(ctx, l.Guard, func(ctx context.Context) (bool, error) { return n.attempt(ctx, l, from) }, nil)
 		}
-		return outbound.Get(ctx, l.Guard, attempt)
+	}
+	return func(ctx context.Context, from model.Origin) (degraded bool, err error) {
+		attempt := func(ctx context.Context) (err error) {
+			degraded, err = n.attempt(ctx, l, from)
+			return err
+		}
+		if l.Verb == scenario.Once {
+			err = l.Guard.Once(ctx, attempt)
+		} else {
+			err = l.Guard.Do(ctx, attempt)
+		}
+		return degraded, err
 	}
 }
 
@@ -54,7 +57,7 @@ func (n *network) Dial(l *model.Link) model.Caller {
 type exchange struct {
 	hints.Exchange
 	network  *network
-	replied  *env.Signal
+	replied  env.Signal
 	link     *model.Link
 	span     *model.Span // the server's, if the run is traced
 	gated    bool
@@ -63,7 +66,7 @@ type exchange struct {
 }
 
 func (n *network) attempt(ctx context.Context, l *model.Link, from model.Origin) (degraded bool, err error) {
-	x := &exchange{network: n, replied: n.env.NewSignal()}
+	x := &exchange{network: n}
 	if l.Guard != nil {
 		x.Call = hints.Of(ctx, n.env)
 	}
@@ -131,7 +134,7 @@ func (n *network) deliver(caller context.Context, req *model.Request, x *exchang
 	} else {
 		r.Post(ctx, req, x.reply)
 	}
-	return n.env.Wait(caller, x.replied, env.Never)
+	return n.env.Wait(caller, &x.replied, env.Never)
 }
 
 func (x *exchange) reply(degraded bool, err error) {
@@ -149,8 +152,7 @@ func (x *exchange) serve(ctx context.Context, req *model.Request) (degraded bool
 	gate := hidden.Of(r.Gate())
 	config := gate.Config()
 	x.Trusted = len(config.TrustedPeers) > 0
-	kind := routing.Kind(req.Link.Method, req.Link.Path, route.Match)
-	request := inbound.Request{Route: route.Match, Kind: kind, Client: req.Key}
+	request := inbound.Request{Route: route.Match, Kind: req.Link.Kind, Client: req.Key}
 	if cmp.Or(route.RateLimit.Key, config.RateLimit.Key) == "none" {
 		request.Client = ""
 	}

@@ -63,7 +63,7 @@ func (n *network) Forward(f model.Forwarding) (*http.Response, error) {
 	if f.Proxy != nil {
 		return n.askProxy(ctx, f.Request, told)
 	}
-	x, sent := &exchange{network: n, replied: n.env.NewSignal()}, n.env.Now()
+	x, sent := &exchange{network: n}, n.env.Now()
 	x.Call = told
 	if err := n.deliver(ctx, f.Request, x); err != nil {
 		return nil, err
