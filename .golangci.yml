@@ -42,10 +42,11 @@ linters:
       # every folder but those after a "!": the layer itself, and those above it.
       rules:
         tools:
-          files: ["!$test", &tools "!${base-path}/{cmd,examples,bench,e2e,tools,admin,sim,internal/{proxy,sim,testing}}/**"]
+          files: ["!$test", &tools "!${base-path}/{cmd,examples,bench,e2e,tools,admin,sim,seawalltest,internal/{proxy,sim,testing}}/**"]
           deny:
             - {pkg: github.com/seawall-go/seawall/admin, desc: &tool only tools and the command import a tool}
             - {pkg: github.com/seawall-go/seawall/sim, desc: *tool}
+            - {pkg: github.com/seawall-go/seawall/seawalltest, desc: *tool}
             - {pkg: github.com/seawall-go/seawall/internal/proxy, desc: *tool}
             - {pkg: github.com/seawall-go/seawall/internal/sim, desc: *tool}
             - {pkg: github.com/seawall-go/seawall/internal/testing, desc: *tool}

@@ -12,12 +12,13 @@ import (
 type forAdapters = hidden.Field[adapterAPI]
 
 // An adapterAPI has the verbs whose function is given the attempt itself, or returns verdicts.
-// Those must forbid a repeat where the work is not repeatable.
+// Those must forbid a repeat where the work is not repeatable. They also run each send under
+// NextFault, so that an injected failure is judged by the rules of their protocol.
 type adapterAPI struct{ guard *Guard }
 
 // Do is [Guard.Do].
 func (a *adapterAPI) Do(ctx context.Context, repeatable bool, fn func(context.Context) error) error {
-	return a.guard.do(ctx, repeatable, fn)
+	return a.guard.do(ctx, repeatable, true, fn)
 }
 
 // Open is [Open]. If fn has a result beside its error, that ends the call, and done is for the result.

@@ -28,6 +28,7 @@ type call struct {
 	plan
 	ctx     context.Context
 	tried   bool
+	adapted bool            // an adapter makes it, and injects the faults itself
 	outcome seawall.Outcome // a failure until it has a result, as after a panic
 	err     error
 	kept    bool // an attempt outlives the verb, and will end the call
@@ -48,6 +49,11 @@ func (c *call) try(ctx context.Context, fn func(context.Context) error) error {
 	defer a.releaseUnshared()
 	if err := a.admit(ctx); err != nil {
 		return err
+	}
+	if !c.adapted {
+		if f := c.guard.hooks.faults.Next(); f != nil {
+			return a.judge(runUnder(a.Context, f, fn))
+		}
 	}
 	return a.judge(fn(a.Context))
 }

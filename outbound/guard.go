@@ -23,6 +23,7 @@ import (
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/call/deadline"
+	"github.com/seawall-go/seawall/internal/call/fault"
 	"github.com/seawall-go/seawall/internal/call/observe"
 	"github.com/seawall-go/seawall/internal/call/sizing"
 	"github.com/seawall-go/seawall/internal/check"
@@ -77,6 +78,7 @@ type settings struct {
 type hooks struct {
 	observers observe.List
 	classify  atomic.Pointer[func(error) error]
+	faults    fault.Set
 }
 
 // New returns a guard, or an error that lists every wrong field.

@@ -15,12 +15,13 @@ import (
 // the dependency is there for [errors.Is]. [seawall.NeverRan] tells whether the
 // call certainly had no effect.
 func (g *Guard) Do(ctx context.Context, fn func(context.Context) error) error {
-	return g.do(ctx, true, fn)
+	return g.do(ctx, true, false, fn)
 }
 
-func (g *Guard) do(ctx context.Context, repeatable bool, fn func(context.Context) error) error {
+func (g *Guard) do(ctx context.Context, repeatable, adapted bool, fn func(context.Context) error) error {
 	var c call
 	c.begin(ctx, g, repeatable)
+	c.adapted = adapted
 	defer c.end()
 	return c.result(g.retry.Do(ctx, func(ctx context.Context) error { return c.try(ctx, fn) }))
 }
@@ -53,7 +54,7 @@ func Get[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, erro
 // the first call of it counts. An error given to done is not retried, and no mark
 // that the classifier gives it comes back.
 func Open[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, error)) (value T, done func(error), err error) {
-	return openValue(ctx, g, func(attempt deadline.Opening) (T, error) { return fn(attempt) })
+	return openValue(ctx, g, func(attempt deadline.Opening) (T, error) { return produce(attempt, g, fn, closeLost) })
 }
 
 func openValue[T any](ctx context.Context, g *Guard, fn func(deadline.Opening) (T, error)) (value T, done func(error), err error) {
@@ -102,7 +103,7 @@ func Hedge[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, er
 
 // OpenHedged is [Hedge] with a winner that lives until done, as in [Open].
 func OpenHedged[T any](ctx context.Context, g *Guard, fn func(context.Context) (T, error), discard func(T)) (value T, done func(error), err error) {
-	return openHedged(ctx, g, func(attempt deadline.Opening) (T, error) { return fn(attempt) }, discard)
+	return openHedged(ctx, g, func(attempt deadline.Opening) (T, error) { return produce(attempt, g, fn, discard) }, discard)
 }
 
 func openHedged[T any](ctx context.Context, g *Guard, fn func(deadline.Opening) (T, error), discard func(T)) (value T, done func(error), err error) {

@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/descriptorpb"
@@ -18,6 +19,7 @@ import (
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/judge"
 	"github.com/seawall-go/seawall/internal/call/deadline"
+	"github.com/seawall-go/seawall/internal/call/fault"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/verdict"
 	"github.com/seawall-go/seawall/internal/hidden"
@@ -80,7 +82,7 @@ func (c *client) unary(ctx context.Context, method string, request, reply any, c
 		last, err = call.hedge(ctx, reply)
 	} else {
 		err = hidden.Of(c.guard).Do(ctx, hasKey(ctx) || c.isIdempotent(method), func(ctx context.Context) (err error) {
-			last, err = call.send(ctx, reply)
+			last, err = call.send(ctx, hidden.Of(c.guard).NextFault(), reply)
 			return err
 		})
 	}
@@ -126,7 +128,7 @@ func (c *call) hedge(ctx context.Context, reply any) (*attempt, error) {
 	kind := into.ProtoReflect().Type()
 	winner, err := outbound.Hedge(ctx, c.guard, func(ctx context.Context) (a answer, err error) {
 		a.reply = kind.New().Interface()
-		a.from, err = lasting.send(ctx, like(reply, a.reply))
+		a.from, err = lasting.send(ctx, nil, like(reply, a.reply)) // Hedge injects the faults.
 		return a, err
 	}, nil)
 	if err == nil {
@@ -137,11 +139,17 @@ func (c *call) hedge(ctx context.Context, reply any) (*attempt, error) {
 }
 
 // send makes one attempt. An error comes as a verdict.
-func (c *call) send(ctx context.Context, reply any) (*attempt, error) {
+func (c *call) send(ctx context.Context, f *fault.Fault, reply any) (*attempt, error) {
 	limits := deadline.From(ctx)
 	limits.Listen()
 	a := new(attempt)
-	err := c.invoke(c.withHints(ctx, limits), c.method, c.request, reply, c.conn, a.options(limits, c.options)...)
+	var err error
+	injected := sendUnder(ctx, f, func() {
+		err = c.invoke(c.withHints(ctx, limits), c.method, c.request, reply, c.conn, a.options(limits, c.options)...)
+	})
+	if injected != nil {
+		a, err = &attempt{peer: peer.Peer{Addr: nobody}}, injected
+	}
 	if err == nil {
 		return a, nil
 	}

@@ -34,8 +34,13 @@ func (c *client) stream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.C
 		s = &clientStream{client: c, desc: desc, options: options, limits: work.Limits(), answered: work.AwaitAnswer()}
 		s.start = s.limits.Env().Recent()
 		s.limits.Connecting()
-		if s.ClientStream, err = open(c.withHints(work, s.limits), desc, conn, method, s.watch()...); err != nil {
-			v := c.judge(&s.attempt, err, judge.NoKey)
+		send := func() { s.ClientStream, err = open(c.withHints(work, s.limits), desc, conn, method, s.watch()...) }
+		tried := &s.attempt
+		if injected := sendUnder(work, hidden.Of(c.guard).NextFault(), send); injected != nil {
+			tried, err = new(attempt), injected
+		}
+		if err != nil {
+			v := c.judge(tried, err, judge.NoKey)
 			if v.MayHaveRun() && !verdict.Unstarted(err) {
 				v.Restrict(verdict.Never)
 			}

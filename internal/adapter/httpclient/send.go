@@ -11,9 +11,11 @@ import (
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/httpsend"
 	"github.com/seawall-go/seawall/internal/call/deadline"
+	"github.com/seawall-go/seawall/internal/call/fault"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/verdict"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hidden"
 )
 
 // mostResends is for shared connections that a server keeps retiring. Each send can have an even
@@ -28,6 +30,7 @@ type sending struct {
 	start     env.Instant
 	bySilence bool // the request's body is timed by its silences alone
 	relaxed   bool // and the fixed limit starts when it has been sent
+	injected  bool // a fault has failed it, and no upstream is to blame
 	wire      httpsend.Send
 	upload    *upload // nil if there is no body, or it goes bare
 
@@ -52,10 +55,12 @@ func (c *call) send(work deadline.Opening) (*sending, error) {
 	if c.options.Relay != nil {
 		c.options.Relay.Begin(work)
 	}
-	return c.roundTrip(work, c.options.Relay != nil && c.hasBody() && !work.Limits().Lifted())
+	// A fault would hold the body back, and with it the start of a relaxed limit.
+	f := hidden.Of(c.guard).NextFault()
+	return c.roundTrip(work, f, f == nil && c.options.Relay != nil && c.hasBody() && !work.Limits().Lifted())
 }
 
-func (c *call) roundTrip(work deadline.Opening, relaxed bool) (*sending, error) {
+func (c *call) roundTrip(work deadline.Opening, f *fault.Fault, relaxed bool) (*sending, error) {
 	s := &sending{call: c, work: work, limits: work.Limits(), relaxed: relaxed}
 	s.start = s.limits.Env().Recent()
 	if relaxed {
@@ -67,13 +72,17 @@ func (c *call) roundTrip(work deadline.Opening, relaxed bool) (*sending, error) 
 		return nil, verdict.Refusal(err)
 	}
 	s.wire.Attempt, s.wire.Fresh, s.wire.Idle = s, c.resends.Load() > 0, s.limits.Settings().Idle
-	s.resp, err = c.sender.Send(&s.wire, req) //nolint:bodyclose // The caller, judge or Close does.
+	if f == nil {
+		s.resp, err = c.sender.Send(&s.wire, req) //nolint:bodyclose // The caller, judge or Close does.
+	} else {
+		s.resp, err = s.sendUnder(f, req) //nolint:bodyclose // as above
+	}
 	s.answered.Store(true)
 	if err != nil {
 		v := s.unanswered(err.(*httpsend.Failure)) //nolint:errorlint // A sender gives no other.
-		if c.options.Relay != nil && c.options.Relay.Failover(work, v) {
+		if c.options.Relay != nil && !s.injected && c.options.Relay.Failover(work, v) {
 			s.limits.CountSend()
-			return c.roundTrip(work, relaxed)
+			return c.roundTrip(work, nil, relaxed)
 		}
 		return nil, v
 	}
