@@ -4,9 +4,9 @@ MODULES := . bench e2e tools
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint api bench agreement soak torture fuzz dist store-server browser prometheus curl
+.PHONY: test lint api bench agreement soak torture fuzz dist store-server postgres browser prometheus curl
 
-test: store-server browser prometheus curl
+test: store-server postgres browser prometheus curl
 	go test -race ./...
 	go test ./internal/sim/suite ./internal/sim/builtin ./internal/sim/systems ./cmd/seawall/internal/drill ./cmd/seawall/internal/lab # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
@@ -15,6 +15,10 @@ test: store-server browser prometheus curl
 store-server:
 	@command -v "$${SEAWALL_TEST_SERVER:-redis-server}" >/dev/null || command -v valkey-server >/dev/null || \
 	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y redis-server; }
+
+postgres:
+	@{ command -v postgres || ls /usr/lib/postgresql/*/bin/postgres; } >/dev/null 2>&1 && PATH=$$PATH:/usr/sbin command -v pgbouncer >/dev/null || \
+	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y --no-install-recommends postgresql pgbouncer; }
 
 browser:
 	@command -v "$${SEAWALL_TEST_BROWSER:-chromium}" >/dev/null || \

@@ -20,7 +20,7 @@ func TestTheSimulatorLinksNoStoreAndNoMetrics(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, heavy := range []string{"valkey", "bbolt", "prometheus", "opentelemetry"} {
+	for _, heavy := range []string{"valkey", "bbolt", "pgx", "prometheus", "opentelemetry"} {
 		if strings.Contains(string(packages), heavy) {
 			t.Errorf("package sim links %s", heavy)
 		}

@@ -2,7 +2,10 @@ package policy
 
 import (
 	"errors"
+	"fmt"
 	"io"
+	"net/url"
+	"slices"
 
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
@@ -17,9 +20,13 @@ func FileStore[S store.Store](open func(path string) (S, error)) Option {
 }
 
 // ServerStore lets the file name a store by its URL. Open is usually
-// [github.com/seawall-go/seawall/store/valkey.Open].
+// [github.com/seawall-go/seawall/store/valkey.Open] or
+// [github.com/seawall-go/seawall/store/postgres.Open]. It can be given several times:
+// the last one opens the URL, or passes it to the one before with [store.ErrScheme].
 func ServerStore[S store.Store](open func(url string) (S, error)) Option {
-	return func(o *options) { hidden.Of(o).OpenServer = func(url string) (store.Store, error) { return open(url) } }
+	return func(o *options) {
+		hidden.Of(o).OpenServer = append(hidden.Of(o).OpenServer, func(url string) (store.Store, error) { return open(url) })
+	}
 }
 
 // open returns nil for memory.
@@ -31,11 +38,22 @@ func open(o *policyfile.Options, s policyfile.Store) (store.Store, error) {
 		return nil, errors.New("this program cannot open a file; give policy.Load the option policy.FileStore(bolt.Open)")
 	case u.Scheme == "file":
 		return o.OpenFile(u.Opaque)
-	case o.OpenServer == nil:
-		return nil, errors.New("this program cannot open a server; give policy.Load the option policy.ServerStore(valkey.Open)")
 	default:
-		return o.OpenServer(u.String())
+		return openServer(o, u)
 	}
+}
+
+func openServer(o *policyfile.Options, u *url.URL) (store.Store, error) {
+	for _, open := range slices.Backward(o.OpenServer) {
+		if opened, err := open(u.String()); !errors.Is(err, store.ErrScheme) {
+			return opened, err
+		}
+	}
+	usual := "valkey"
+	if policyfile.Store(u.String()).IsPostgres() {
+		usual = "postgres"
+	}
+	return nil, fmt.Errorf("this program cannot open that server; give policy.Load the option policy.ServerStore(%s.Open)", usual)
 }
 
 // openStore opens the file's store for all members, also those that a reload adds.

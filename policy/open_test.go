@@ -14,6 +14,7 @@ import (
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/policy"
 	"github.com/seawall-go/seawall/store/bolt"
+	"github.com/seawall-go/seawall/store/postgres"
 	"github.com/seawall-go/seawall/store/valkey"
 )
 
@@ -54,7 +55,7 @@ func TestKeysOutliveTheSetInTheStoreThatTheFileNames(t *testing.T) {
 }
 
 func TestAStoreThatCannotBeOpenedIsNamedAtItsLine(t *testing.T) {
-	openers := []policy.Option{policy.FileStore(bolt.Open), policy.ServerStore(valkey.Open)}
+	openers := []policy.Option{policy.FileStore(bolt.Open), policy.ServerStore(valkey.Open), policy.ServerStore(postgres.Open)}
 	for _, c := range []struct {
 		store   string
 		options []policy.Option
@@ -62,6 +63,11 @@ func TestAStoreThatCannotBeOpenedIsNamedAtItsLine(t *testing.T) {
 	}{
 		{"file:seawall.db", nil, "policy.FileStore(bolt.Open)"},
 		{"redis://:hunter2@127.0.0.1", nil, "policy.ServerStore(valkey.Open)"},
+		{"redis://:hunter2@127.0.0.1", openers[2:], "policy.ServerStore(valkey.Open)"},
+		{"postgres://me:hunter2@127.0.0.1/db", openers[:2], "policy.ServerStore(postgres.Open)"},
+		{"postgresql://me:hunter2@127.0.0.1/db?timeout=3", openers, "with a unit"},
+		{"postgres://me:hunter2@127.0.0.1:1,127.0.0.1:2/db?timeout=3", openers, "with a unit"},
+		{"postgres:///db?host=/nowhere&password=hunter2&timeout=3", openers, "with a unit"},
 		{"file:" + t.TempDir(), openers, "is a directory"},
 		{"redis://:hunter2@127.0.0.1/users", openers, "number of a database"},
 	} {
@@ -82,10 +88,11 @@ outbound:
   sms: {rate_limit: {rate: 1/s, algorithm: leaky_bucket}}
   db: {rate_limit: {rate: 1/s}}`
 	for head, want := range map[string]string{
-		"store: valkey://db": "api:5 sms:7 ",
-		"store: ${STORE}":    "api:5 sms:7 ",
-		"store: file:a.db":   "",
-		"version: 1":         "",
+		"store: valkey://db":     "api:5 sms:7 ",
+		"store: ${STORE}":        "api:5 sms:7 ",
+		"store: file:a.db":       "",
+		"store: postgres://db/a": "",
+		"version: 1":             "",
 	} {
 		for tail, want := range map[string]string{"": want, "\naccept: local_limit@sms": strings.TrimSuffix(want, "sms:7 ")} {
 			warnings, err := policy.Check("seawall.yaml", []byte(head+limits+tail))

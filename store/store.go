@@ -2,15 +2,19 @@
 //
 // State in memory ends with its process, and each replica has its own: a retry
 // that reaches another replica runs again, and a limit of 100 on ten replicas is
-// a limit of 1,000. Package bolt keeps idempotency keys in a file, and package
-// valkey shares them, and rate limits, across a fleet. A store of your own needs
-// one method, and package storetest checks it.
+// a limit of 1,000. Package bolt keeps idempotency keys in a file, package postgres
+// shares them across a fleet, and package valkey shares rate limits too. A store of
+// your own needs one method, and package storetest checks it.
 package store
 
 import (
 	"context"
+	"errors"
 	"time"
 )
+
+// ErrScheme is what opening a store fails with if the URL names another kind of store.
+var ErrScheme = errors.New("its scheme is not one of this kind of store")
 
 // A Store holds values that expire. It must be safe for concurrent use, and bound
 // the time of each call by itself, since the context may have no deadline.

@@ -156,7 +156,7 @@ func (c *call) send(ctx context.Context, conn *conn) error {
 		if end, ok := ctx.Deadline(); ok && end.Before(lapses) {
 			lapses = end
 		}
-		command = command.Args(strconv.FormatInt(conn.clock.read(lapses), 10))
+		command = command.Args(strconv.FormatInt(conn.clock.Read(lapses), 10))
 	}
 	if c.asking {
 		c.reply = conn.DoMulti(ctx, conn.B().Asking().Build(), command.Build())[1]
@@ -186,7 +186,7 @@ func checkInTime(reply client.ValkeyResult, conn *conn, sent time.Time) error {
 	parts, _ := reply.ToArray()
 	if len(parts) > 0 {
 		if now, _ := parts[0].AsInt64(); now > 0 {
-			conn.clock.learn(now, sent)
+			conn.clock.Learn(now, sent)
 		}
 	}
 	if len(parts) == 1 {

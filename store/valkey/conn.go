@@ -12,6 +12,8 @@ import (
 	"time"
 
 	client "github.com/valkey-io/valkey-go"
+
+	"github.com/seawall-go/seawall/internal/adapter/storeguard"
 )
 
 // leastConnectTime is how long connecting may take, however short the calls' timeout is.
@@ -28,7 +30,7 @@ var errBroken = errors.New("the connection has ended")
 type conn struct {
 	client.Client
 	socket *socket
-	clock  clock
+	clock  storeguard.Clock
 }
 
 // A socket notes that valkey-go has closed it, which it does as soon as the server has.
@@ -63,7 +65,7 @@ func (c *config) connect(ctx context.Context, to endpoint, sentinel bool) (*conn
 	// A server that keeps its time to itself can still hold keys, and Ping names that.
 	asked := time.Now()
 	if now, _ := made.Do(ctx, made.B().Time().Build()).AsIntSlice(); len(now) == 2 {
-		made.clock.learn(now[0]*1e6+now[1], asked)
+		made.clock.Learn(now[0]*1e6+now[1], asked)
 	}
 	return made, nil
 }

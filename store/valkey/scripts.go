@@ -14,6 +14,7 @@ import (
 
 	client "github.com/valkey-io/valkey-go"
 
+	"github.com/seawall-go/seawall/internal/adapter/storeguard"
 	"github.com/seawall-go/seawall/store"
 )
 
@@ -54,7 +55,7 @@ func (s *Store) Swap(ctx context.Context, key string, old, next []byte, ttl time
 	// A copy of next would double the memory of each result that is on its way.
 	args := []string{string(old), client.BinaryString(next), strconv.FormatInt(ttl.Milliseconds()+1, 10)}
 	c := call{store: s, script: s.scripts.swap, key: key, args: args}
-	c.claims = len(next) > 0 && (len(old) == 0 || len(next) <= len(old) && args[0] != args[1])
+	c.claims = storeguard.Claims(old, next)
 	if err := c.run(ctx); err != nil {
 		return nil, err
 	}

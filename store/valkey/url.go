@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/adapter/storeguard"
+	"github.com/seawall-go/seawall/store"
 )
 
 const example = "valkey://:PASSWORD@HOST:6379/0"
@@ -51,7 +52,7 @@ func parseURL(text string) (c config, err error) {
 	case "valkeys", "rediss":
 		c.tls = &tls.Config{ServerName: u.Hostname()}
 	default:
-		return c, errors.New("it must begin with valkey://, redis://, or for TLS valkeys:// or rediss://")
+		return c, fmt.Errorf("%w; it must begin with valkey://, redis://, or for TLS valkeys:// or rediss://", store.ErrScheme)
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	for name := range query {

@@ -1,5 +1,5 @@
-// Package storeguard has the settings of the guards that stand before a store on
-// a server. The real client and the simulator's both build theirs from these.
+// Package storeguard has what the stores on a server share: the settings of their guards,
+// from which the simulator builds its own too, and the deadline of a claim.
 package storeguard
 
 import (
@@ -19,6 +19,9 @@ const (
 	LongestTimeout  = time.Minute
 )
 
+// KeyTimeouts is how many of those timeouts an idempotency key waits.
+const KeyTimeouts = 8
+
 // Slots is how many calls each guard lets through at once.
 const Slots = 1024
 
@@ -26,7 +29,9 @@ const Slots = 1024
 func Limits(limit time.Duration) outbound.Config { return guard("store/limits", limit, limit) }
 
 // Keys returns the guard of idempotency keys. They cannot do without the store, so they wait longer for it.
-func Keys(limit time.Duration) outbound.Config { return guard("store/keys", 4*limit, 8*limit) }
+func Keys(limit time.Duration) outbound.Config {
+	return guard("store/keys", KeyTimeouts/2*limit, KeyTimeouts*limit)
+}
 
 func guard(name string, attempt, total time.Duration) outbound.Config {
 	return outbound.Config{

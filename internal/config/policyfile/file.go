@@ -26,7 +26,7 @@ const (
 type File struct {
 	// Version is the version of the format. Zero means 1, the only one.
 	Version int
-	// Store is where shared state is kept: memory, file:PATH, or a valkey://,
+	// Store is where shared state is kept: memory, file:PATH, or a postgres://, valkey://,
 	// valkeys://, redis:// or rediss:// URL. ${NAME} is taken from the environment. Empty means memory.
 	Store Store
 	// Inbound holds the gates, which stand before a service's handlers, by name.

@@ -14,7 +14,7 @@ const localLimit = "local_limit"
 
 // localLimits returns those warnings for f, which is resolved.
 func (f *File) localLimits() (warnings []Warning) {
-	if f.Store.IsLocal() {
+	if f.Store.IsLocal() || f.Store.IsPostgres() {
 		return nil
 	}
 	review := func(policy, field string, c ratelimit.Config) {

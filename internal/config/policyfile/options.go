@@ -8,9 +8,10 @@ import (
 
 // Options are those of policy.Load. Only the proxy sets a Hook.
 type Options struct {
-	Period               time.Duration
-	OpenFile, OpenServer func(string) (store.Store, error)
-	Hook                 Hook
+	Period     time.Duration
+	OpenFile   func(string) (store.Store, error)
+	OpenServer []func(string) (store.Store, error)
+	Hook       Hook
 }
 
 // A Hook takes part in the first load and in each reload. It is given the next

@@ -10,15 +10,20 @@ import (
 	"strings"
 )
 
-// A Store says where shared state is kept: "memory", "file:PATH", or a valkey://,
-// valkeys://, redis:// or rediss:// URL. It takes variables as a [Secret] does, and prints
-// without its password and query.
+// A Store says where shared state is kept: "memory", "file:PATH", or a postgres://,
+// postgresql://, valkey://, valkeys://, redis:// or rediss:// URL.
+// It takes variables as a [Secret] does, and prints without its password and query.
 type Store string
 
 const memory = "memory"
 
 // IsLocal reports whether s is known to be no server.
 func (s Store) IsLocal() bool { return s == "" || s == memory || strings.HasPrefix(string(s), "file:") }
+
+// IsPostgres reports whether s is known to be Postgres, which shares keys and no rate limits.
+func (s Store) IsPostgres() bool {
+	return strings.HasPrefix(string(s), "postgres://") || strings.HasPrefix(string(s), "postgresql://")
+}
 
 // resolve checks the form of s, whatever its variables may hold.
 func (s Store) resolve() (Store, error) {
@@ -56,12 +61,17 @@ func (s Store) locate(lookup func(string) string) (*url.URL, error) {
 		}
 		return &url.URL{Scheme: "file", Opaque: path}, nil
 	}
-	if scheme, _, _ := strings.Cut(text, "://"); !slices.Contains([]string{"valkey", "valkeys", "redis", "rediss"}, scheme) {
-		return nil, errors.New("this is not a kind of store; write memory, file:PATH, or a URL that begins with valkey://, valkeys://, redis:// or rediss://")
+	postgres := Store(text).IsPostgres()
+	if scheme, _, _ := strings.Cut(text, "://"); !postgres && !slices.Contains([]string{"valkey", "valkeys", "redis", "rediss"}, scheme) {
+		return nil, errors.New("this is not a kind of store; write memory, file:PATH, or a URL that begins with postgres://, valkey://, valkeys://, redis:// or rediss://")
 	}
 	u, err := url.Parse(text)
-	if err != nil || u.Hostname() == "" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
-		return nil, errors.New("the URL cannot be read; write one such as valkey://127.0.0.1:6379, and give any password as :${PASSWORD}@ before the host, where it needs no escaping")
+	if err != nil || u.Hostname() == "" && (!postgres || !u.Query().Has("host")) || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+		example := "valkey://127.0.0.1:6379"
+		if postgres {
+			example = "postgres://USER@127.0.0.1:5432/DATABASE"
+		}
+		return nil, errors.New("the URL cannot be read; write one such as " + example + ", and give any password as :${PASSWORD}@ before the host, where it needs no escaping")
 	}
 	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "6379"), 10, 16); err != nil || port == 0 {
 		return nil, errors.New("the port is out of range; give one from 1 to 65535")
@@ -69,7 +79,7 @@ func (s Store) locate(lookup func(string) string) (*url.URL, error) {
 	return u, nil
 }
 
-// expandTail escapes only what goes into a Sentinel's login, since elsewhere
+// expandTail escapes only what goes into a Sentinel's login or a password, since elsewhere
 // a variable may hold several parts of the URL.
 func expandTail(text string, lookup func(string) string) (string, error) {
 	var filled strings.Builder
@@ -80,8 +90,9 @@ func expandTail(text string, lookup func(string) string) (string, error) {
 		}
 		text = text[len(part):]
 		escape := func(value string) string { return value }
-		if strings.HasPrefix(part, "sentinel_") {
-			escape = url.QueryEscape
+		if strings.HasPrefix(part, "sentinel_") || strings.HasPrefix(part, "password=") || strings.HasPrefix(part, "sslpassword=") {
+			// To Postgres, a plus sign is no space.
+			escape = func(value string) string { return strings.ReplaceAll(url.QueryEscape(value), "+", "%20") }
 		}
 		part, err := expand(part, lookup, escape)
 		if err != nil {

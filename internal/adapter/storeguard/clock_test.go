@@ -1,4 +1,4 @@
-package valkey
+package storeguard
 
 import (
 	"testing"
@@ -8,7 +8,7 @@ import (
 
 func TestTheClockIgnoresASlowReplyAndFollowsAStep(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var c clock
+		var c Clock
 		for _, step := range []struct {
 			what        string
 			told, want  int64
@@ -21,8 +21,8 @@ func TestTheClockIgnoresASlowReplyAndFollowsAStep(t *testing.T) {
 		} {
 			asked := time.Now()
 			time.Sleep(step.replyMicros * time.Microsecond)
-			if c.learn(step.told, asked); c.read(time.Now()) != step.want {
-				t.Errorf("after %s it reads %d, want %d", step.what, c.read(time.Now()), step.want)
+			if c.Learn(step.told, asked); c.Read(time.Now()) != step.want {
+				t.Errorf("after %s it reads %d, want %d", step.what, c.Read(time.Now()), step.want)
 			}
 		}
 	})
