@@ -12,6 +12,7 @@ import (
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/rs/zerolog"
 
+	"github.com/seawall-go/seawall/internal/testing/postgrestest"
 	"github.com/seawall-go/seawall/internal/testing/redistest"
 )
 
@@ -116,5 +117,24 @@ func TestAProxyStartsWhileItsStoreIsDownAndRecoversUnaided(t *testing.T) {
 	}
 	if n := bank.charged("order"); n != 1 {
 		t.Errorf("the order was charged %d times", n)
+	}
+}
+
+func TestTwoProxiesShareKeysOnPostgresAndKeepTheirRateLimitsLocal(t *testing.T) {
+	bank, client := newBank(t), newClient(t)
+	url := postgrestest.New(t).NewDatabase(t).BehindPgBouncer(t).URL() + "&timeout=1m"
+	file := policy(t, url, "idempotency: {}, rate_limit: {rate: 1/h, key: none}", bank.url)
+	for _, replayed := range []bool{false, true} {
+		p := startProxy(t, file)
+		if got := pay(client, p.address, "order"); got != (answer{http.StatusCreated, receipt("order", 1), replayed}) {
+			t.Errorf("got %+v", got)
+		}
+		if got := pay(client, p.address, "another"); got.status != http.StatusTooManyRequests {
+			t.Errorf("past the limit, got %+v", got)
+		}
+		if strings.Contains(p.startUp, "hunter2") || strings.Contains(p.startUp, "without the store") {
+			t.Errorf("it logged %s", p.startUp)
+		}
+		p.kill()
 	}
 }

@@ -21,9 +21,9 @@ type keysOnly struct{ store.Store }
 // useStore gives u the scenario's store. If there is none, sharedKeys still gives it one for its keys.
 func (p *process) useStore(u storeUser, sharedKeys bool) error {
 	switch {
-	case p.sys.scenario.Store != nil:
+	case p.sys.scenario.SharesLimits():
 		return u.UseStore(p.storeClient())
-	case sharedKeys:
+	case sharedKeys || p.sys.scenario.Store != nil:
 		return u.UseStore(keysOnly{p.storeClient()})
 	}
 	return nil

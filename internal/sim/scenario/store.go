@@ -18,6 +18,8 @@ type Store struct {
 	// Timeout is how long a rate limit waits for the store. A key waits up to eight
 	// times as long. Zero means that of the store's URL, or else 250ms.
 	Timeout time.Duration
+	// KeysOnly leaves rate limits local, as Postgres does.
+	KeysOnly bool
 }
 
 // storeOf returns the store that a policy file names, or nil if each process has its own.
@@ -29,6 +31,9 @@ func storeOf(named policyfile.Store) *Store {
 	_, query, _ := strings.Cut(string(named), "?")
 	values, _ := url.ParseQuery(query)                    // It returns what it can read.
 	limit, _ := time.ParseDuration(values.Get("timeout")) // A variable leaves the default.
+	if named.IsPostgres() { // Its timeout is that of a key.
+		return &Store{Timeout: limit / storeguard.KeyTimeouts, KeysOnly: true}
+	}
 	return &Store{Timeout: limit}
 }
 
@@ -41,6 +46,9 @@ func (s *Scenario) HasStore() bool {
 	}
 	return s.Store != nil
 }
+
+// SharesLimits reports whether all processes count each rate limit together.
+func (s *Scenario) SharesLimits() bool { return s.Store != nil && !s.Store.KeysOnly }
 
 // StoreInForce returns the store's settings with their defaults.
 func (s *Scenario) StoreInForce() Store {

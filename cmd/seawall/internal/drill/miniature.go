@@ -120,7 +120,7 @@ func miniature(s *scenario.Scenario, divisor int) *scenario.Scenario {
 		noteGuard(l.Call(), by)
 	}
 	rates := func(by ratio) ratio {
-		if s.Store != nil { // All processes share each rate limit.
+		if s.SharesLimits() {
 			return ratio(divisor)
 		}
 		return by
