@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
@@ -69,7 +68,7 @@ func (sys *system) margin(name string) Margin {
 // coresInUse returns the CPU seconds that the normal load takes of a service in a second.
 func (sys *system) coresInUse(service string) (cores float64) {
 	traffic, known := sys.Traffic(), map[request]float64{}
-	cpu := func(c scenario.Call) float64 { return isAt(service)(c) * mean(*sys.Handler(c).CPU).Seconds() }
+	cpu := func(c scenario.Call) float64 { return isAt(service)(c) * sys.Handler(c).CPU.Average().Seconds() }
 	made := func(l link) float64 {
 		if l.isFallback {
 			return 0
@@ -80,15 +79,6 @@ func (sys *system) coresInUse(service string) (cores float64) {
 		cores += sys.rate(l) * sys.expected(l.Call(), known, cpu, made)
 	}
 	return cores
-}
-
-func mean(t scenario.Time) time.Duration {
-	if t.Median == 0 {
-		return max(t.Constant, t.Mean)
-	}
-	const z99 = 2.326 // standard deviations below which 99% lie
-	sigma := math.Log(float64(t.P99)/float64(t.Median)) / z99
-	return time.Duration(float64(t.Median) * math.Exp(sigma*sigma/2))
 }
 
 func (sys *system) margins() (margins []Margin) {

@@ -160,9 +160,9 @@ func smallService(s scenario.Service, divisor int) (_ scenario.Service, by ratio
 	})
 	work := func(t scenario.Time) scenario.Time {
 		if s.Workers < min(workers, manyWorkers) {
-			t = scenario.Time{Constant: mean(t)}
+			t = scenario.Time{Constant: t.Average()}
 		}
-		return stretched(t, stretch)
+		return t.Scaled(stretch)
 	}
 	s.Work, s.CrashAbove = work(s.Work), by.count(s.CrashAbove)
 	for i := range s.Routes {
@@ -177,10 +177,6 @@ func smallService(s scenario.Service, divisor int) (_ scenario.Service, by ratio
 		s.Autoscale.Min, s.Autoscale.Max = min(share.count(s.Autoscale.Min), s.Replicas), max(share.count(s.Autoscale.Max), s.Replicas)
 	}
 	return s, by
-}
-
-func stretched(t scenario.Time, factor float64) scenario.Time {
-	return scenario.Time{Constant: env.Scale(t.Constant, factor), Mean: env.Scale(t.Mean, factor), Median: env.Scale(t.Median, factor), P99: env.Scale(t.P99, factor)}
 }
 
 // count divides a limit. Zero, which means none or the default, stays so.

@@ -102,7 +102,7 @@ func coalescing(p *patch) {
 func storeTimeout(p *patch) {
 	const least = 20 * time.Millisecond
 	store := p.sys.StoreInForce()
-	if fitting := max(least, 10*mean(store.Delay).Round(time.Millisecond)); p.sys.Store != nil && fitting < store.Timeout {
+	if fitting := max(least, 10*store.Delay.Average().Round(time.Millisecond)); p.sys.Store != nil && fitting < store.Timeout {
 		p.changes.Store = &scenario.Store{Timeout: fitting}
 		p.name("a timeout of %s for the store", []string{fitting.String()})
 	}
