@@ -18,7 +18,7 @@ const (
 	Retried      EventKind = "retried"       // Attempt follows Err after Duration
 	Hedged       EventKind = "hedged"        // Attempt starts beside an earlier one
 	OverBudget   EventKind = "over_budget"   // the retry budget had no room for Attempt
-	StateChanged EventKind = "state_changed" // Pattern is now in State, and Err may say why
+	StateChanged EventKind = "state_changed" // Pattern is now in State, Err may say why, and Counts what led to it
 	Degraded     EventKind = "degraded"      // the source in State answered because of Err
 )
 
@@ -42,6 +42,9 @@ type Event struct {
 	Outcome  Outcome
 	Duration time.Duration
 	Err      error
+	// Counts, in a change of state of a guard or gate, is what that has done since the
+	// last change of the same Pattern. It is nil in other events.
+	Counts *Counts
 	// Stream means that the work was a stream, so that Duration is no latency.
 	Stream bool
 	// DryRun means that the policy would have done this, and did not.

@@ -7,8 +7,8 @@ import (
 )
 
 // Log returns an observer that writes events to logger, or to the default logger
-// if that is nil. Changes of state are warnings. Events of single calls are at
-// the debug level, so that an outage does not flood the log.
+// if that is nil. Changes of state are warnings, with their cause and counts. Events of single
+// calls are at the debug level, so that an outage does not flood the log.
 //
 // The line is written before the call that caused it goes on, as with any use of a
 // logger. Where the log's reader may stall, give it a handler that does not wait.
@@ -44,6 +44,10 @@ func (e Event) attrs() []slog.Attr {
 	add(e.Outcome != "", slog.String("outcome", string(e.Outcome)))
 	add(e.Duration != 0, slog.Duration("duration", e.Duration))
 	add(e.Err != nil, slog.Any("error", e.Err))
+	if c := e.Counts; c != nil {
+		refused := c.Refused.Open + c.Refused.RateLimited + c.Refused.Full + c.Refused.Overloaded
+		attrs = append(attrs, slog.Int64("succeeded", c.Succeeded), slog.Int64("failed", c.Failed), slog.Int64("refused", refused), slog.Int64("timed_out", c.TimedOut))
+	}
 	add(e.Stream, slog.Bool("stream", true))
 	add(e.DryRun, slog.Bool("dry_run", true))
 	return attrs

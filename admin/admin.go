@@ -6,8 +6,11 @@
 //	GET /livez                    200 while the process runs
 //	GET /readyz                   200, or 503 while it should get no traffic
 //	GET /state                    the Stats of every gate and guard, as JSON
+//	GET /refusals                 what they have lately refused and why, as JSON
 //	GET /metrics                  whatever Config.Metrics serves
 //	PUT /outbound/NAME/breaker    forces it, with a body of open, closed or auto
+//	PUT /outbound/NAME/fault      injects a fault for a game day, if the policy file allows that
+//	DELETE /outbound/NAME/fault   ends it early
 //
 // All but the two probes need the token. Without one they serve only requests made
 // on loopback. A web page of another origin can use neither.
@@ -59,13 +62,17 @@ func Handler(config Config) http.Handler {
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { say(w, http.StatusOK, "live") })
 	mux.HandleFunc("GET /readyz", config.readiness)
 	mux.Handle("GET /state", config.protect(config.state))
-	mux.Handle("PUT /outbound/{name}/breaker", config.protect(config.force))
-	index := "GET /livez\nGET /readyz\nGET /state\n"
+	mux.Handle("GET /refusals", config.protect(config.refusals))
+	mux.Handle("PUT /outbound/{name}/breaker", config.steer(force))
+	mux.Handle("PUT /outbound/{name}/fault", config.steer(startFault))
+	mux.Handle("DELETE /outbound/{name}/fault", config.steer(endFault))
+	index := "GET /livez\nGET /readyz\nGET /state\nGET /refusals\n"
 	if config.Metrics != nil {
 		mux.Handle("GET /metrics", config.protect(config.Metrics.ServeHTTP))
 		index += "GET /metrics\n"
 	}
-	index += "PUT /outbound/NAME/breaker, with a body of open, closed or auto"
+	index += "PUT /outbound/NAME/breaker, with a body of open, closed or auto\n"
+	index += "PUT /outbound/NAME/fault, with a body such as " + examplePlan + "\nDELETE /outbound/NAME/fault"
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { say(w, http.StatusOK, index) })
 	return mux
 }
@@ -78,12 +85,18 @@ func (c *Config) readiness(w http.ResponseWriter, _ *http.Request) {
 	say(w, http.StatusOK, "ready")
 }
 
-func (c *Config) force(w http.ResponseWriter, r *http.Request) {
-	guard := maps.Collect(c.Guards)[r.PathValue("name")]
-	if guard == nil {
-		say(w, http.StatusNotFound, "no guard has that name; /state lists them under outbound")
-		return
-	}
+// steer lets operators do something to the guard that the path names.
+func (c *Config) steer(do func(http.ResponseWriter, *http.Request, *outbound.Guard)) http.Handler {
+	return c.protect(func(w http.ResponseWriter, r *http.Request) {
+		if guard := maps.Collect(c.Guards)[r.PathValue("name")]; guard != nil {
+			do(w, r, guard)
+		} else {
+			say(w, http.StatusNotFound, "no guard has that name; /state lists them under outbound")
+		}
+	})
+}
+
+func force(w http.ResponseWriter, r *http.Request, guard *outbound.Guard) {
 	state, err := readState(r.Body)
 	if err == nil {
 		err = guard.Force(state)

@@ -11,18 +11,22 @@ import (
 	"strings"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/call/fault"
 	"github.com/seawall-go/seawall/internal/hidden"
 )
 
 func (c *Config) state(w http.ResponseWriter, _ *http.Request) {
-	gates, guards := map[string]any{}, map[string]any{}
+	gates, guards, faults := map[string]any{}, map[string]any{}, map[string]fault.Progress{}
 	for name, gate := range c.Gates {
 		gates[name] = gate.Stats()
 	}
 	for name, guard := range c.Guards {
 		guards[name] = guard.Stats()
+		if progress, ok := hidden.Of(guard).Fault(); ok {
+			faults[name] = progress
+		}
 	}
-	sections := map[string]any{}
+	sections := map[string]any{"faults": faults}
 	if more := *hidden.Of(c); more != nil {
 		maps.Copy(sections, more())
 	}

@@ -198,7 +198,7 @@ func (b *Breaker) unlock() {
 	}
 	b.reported = state
 	e := seawall.Event{Kind: seawall.StateChanged, Pattern: "breaker", State: string(state)}
-	if state == Open && b.circuit.trickles {
+	if state == Open {
 		e.Err = errors.New(b.circuit.reason())
 	}
 	b.mu.Unlock()

@@ -196,6 +196,9 @@ func (c *circuit) record(now env.Instant, t ticket, outcome seawall.Outcome, too
 			c.enter(Open, now)
 		}
 	case failed || slow:
+		if c.cause = "a probe failed"; !failed {
+			c.cause = fmt.Sprintf("a probe took %v or more", c.config.Slow)
+		}
 		c.enter(Open, now)
 	case c.passed >= c.config.Probes:
 		c.enter(Closed, now)

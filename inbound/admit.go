@@ -92,6 +92,7 @@ func (v *visit) refused(err error) error {
 		return err
 	}
 	r.Policy = v.route.limits.Policy
+	v.noteRefusal(r, err)
 	v.emit(seawall.Event{Kind: seawall.Refused, Err: r})
 	if v.route.limits.DryRun {
 		return nil

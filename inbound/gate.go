@@ -55,6 +55,7 @@ type Gate struct {
 
 	observers observe.List
 	tally     observe.Tally
+	journal   observe.Journal
 	overflow  atomic.Int64     // streams that found no place
 	latencies quantile.Rolling // of successful handlers
 }
@@ -191,6 +192,8 @@ func (g *Gate) emit(ctx context.Context, e seawall.Event) {
 	limits := &g.settings.Load().other.limits
 	e.Policy, e.DryRun = limits.Policy, limits.DryRun && e.Kind != seawall.Finished
 	e.Pattern = cmp.Or(e.Pattern, "inbound")
-	g.tally.Count(&e)
+	if g.tally.Count(&e); e.Kind == seawall.StateChanged {
+		g.journal.Changed(g.env.Now(), &e, g.tally.Counts())
+	}
 	g.observers.Emit(ctx, e)
 }

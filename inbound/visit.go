@@ -20,6 +20,7 @@ type visit struct {
 	route    *routeState
 	label    string // the Route that it came with
 	kind     string
+	client   string
 	exchange *hints.Exchange // nil unless an adapter brought it
 
 	arrived, start env.Instant // at the gate, and in the handler
@@ -39,7 +40,7 @@ type visit struct {
 func (l *routeState) arrive(ctx context.Context, r *Request, x *hints.Exchange, keyed bool) *visit {
 	now := l.gate.env.Now()
 	v := &visit{
-		route: l, label: r.Route, kind: cmp.Or(r.Kind, r.Route), exchange: x,
+		route: l, label: r.Route, client: r.Client, kind: cmp.Or(r.Kind, r.Route), exchange: x,
 		arrived: now, start: now, stream: l.stream || r.Stream, outcome: seawall.Failure,
 	}
 	limit := deadline.After(now, deadline.Request, l.timeout)

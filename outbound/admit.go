@@ -120,6 +120,7 @@ func (a *attempt) refused(err error) error {
 		return err
 	}
 	r.Policy = a.settings.Name
+	a.noteRefusal(r, err)
 	a.guard.emit(a.Parent(), seawall.Event{Kind: seawall.Refused, Err: r})
 	if a.settings.DryRun {
 		return nil

@@ -59,6 +59,10 @@ type Guard struct {
 	overflow  atomic.Int64   // streams that found no place, and so hold a slot of the bulkhead
 	latencies quantile.Cache // of successful attempts
 
+	journal  observe.Journal
+	failures failureSample
+	gameDay  gameDay
+
 	mu     sync.Mutex // orders updates
 	hosts  lru.Map[string, *Guard]
 	forced breaker.State
@@ -197,6 +201,8 @@ func (g *Guard) emit(ctx context.Context, e seawall.Event) {
 	s := g.settings.Load()
 	e.Policy, e.DryRun = s.Name, s.DryRun && e.Kind != seawall.Finished
 	e.Host, e.Pattern = g.host, cmp.Or(e.Pattern, "outbound")
-	g.tally.Count(&e)
+	if g.tally.Count(&e); e.Kind == seawall.StateChanged {
+		g.noteChange(&e)
+	}
 	g.hooks.observers.Emit(ctx, e)
 }

@@ -37,8 +37,11 @@ func inHandler(ctx context.Context) bool {
 	return limits != nil && (limits.Kind() == deadline.Request || limits.Kind() == deadline.Caller) || hints.Serving(ctx)
 }
 
-// answered tells the sizer what came of the run. The verdict is nil if it returned no error.
+// answered notes what came of the run, mainly for the sizer. The verdict is nil if it returned no error.
 func (a *attempt) answered(now env.Instant, v *verdict.Verdict) {
+	if v != nil && a.outcome == seawall.Failure {
+		a.guard.failures.offer(now, v.Err)
+	}
 	result := sizing.Failed
 	switch {
 	case a.outcome == seawall.Success:

@@ -3,6 +3,7 @@ package outbound
 import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/call/verdict"
 )
 
 func (g *Guard) openStreams() int { return g.streams.Stats().InFlight + int(g.overflow.Load()) }
@@ -21,7 +22,7 @@ func (a *attempt) ExpectStream() error {
 	if a.stream || a.guard.openStreams() < a.settings.MaxStreams {
 		return nil
 	}
-	return a.refused(&seawall.Rejection{Reason: seawall.ErrFull})
+	return a.refused(verdict.Because(errNoPlace, &seawall.Rejection{Reason: seawall.ErrFull}))
 }
 
 // KeepStream implements [deadline.Work].

@@ -7,6 +7,7 @@ import (
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/config/document"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
+	"github.com/seawall-go/seawall/internal/hidden"
 )
 
 // A version is the bytes of the file at some time, and what they say.
@@ -69,6 +70,9 @@ func (s *Set) apply(data []byte) error {
 	// An update may call an observer, so the lock is not held. It fails only for a
 	// config that does not resolve, and these have.
 	err := errors.Join(s.gates.update(before.Inbound, next.Inbound), s.guards.update(before.Outbound, next.Outbound))
+	for _, guard := range guards {
+		hidden.Of(guard).AllowFaults(next.Admin.AllowFaults)
+	}
 	commit()
 	return err
 }

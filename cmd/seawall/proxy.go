@@ -92,8 +92,9 @@ func (c *proxyCommand) open(logger *slog.Logger) (*proxy.Proxy, error) {
 		return nil, errors.New("--" + flag + ": " + problems[0].Text)
 	}
 	return proxy.New(policyfile.File{
-		Inbound:  map[string]inbound.Config{listener.Inbound: {DryRun: c.DryRun}},
-		Outbound: map[string]outbound.Config{listener.Outbound: {DryRun: c.DryRun}},
+		DryRun:   c.DryRun,
+		Inbound:  map[string]inbound.Config{listener.Inbound: {}},
+		Outbound: map[string]outbound.Config{listener.Outbound: {}},
 		Proxy:    []policyfile.Listener{listener},
 	}, logger, all)
 }

@@ -31,7 +31,7 @@ proxy:
     health: /healthz
     fallbacks: [{match: GET /kept, last_good: 1h}, {match: GET /fixed, body: none}]
   - {listen: "localhost:0", to: %[1]s, inbound: mytrial, outbound: myguard}
-admin: {listen: 127.0.0.1:0, token: secret}
+admin: {listen: 127.0.0.1:0, token: secret, allow_faults: true}
 `
 
 // proxy lists what the running proxy shows: its headers, admin routes, state, metrics and log.
@@ -94,8 +94,11 @@ func (l *listing) admin(t *testing.T, address string) {
 		route, _, _ := strings.Cut(strings.TrimSpace(line), ",")
 		method, path, _ := strings.Cut(route, " ")
 		url, bodies := address+strings.Replace(path, "NAME", "myguard", 1), []string{""}
-		if method != "GET" {
+		switch {
+		case strings.HasSuffix(path, "/breaker"):
 			bodies = []string{"open", "closed", "auto", "nonsense"}
+		case method == "PUT":
+			bodies = []string{`{"kind":"error"}`, `{"kind":"delay","delay":"1ms","ratio":0.5,"for":"1m"}`, `{"kind":"hang"}`, `{"kind":"lost_reply"}`, "nonsense"}
 		}
 		l.add("admin %s, no token: %d", route, send(t, method, url, "").status)
 		for _, body := range bodies {
@@ -104,6 +107,9 @@ func (l *listing) admin(t *testing.T, address string) {
 			l.add("admin %s: %d %s", strings.TrimSpace(route+" "+body), got.status, kind)
 			l.addJSON("json of "+path, got.body)
 			l.addPrometheus("proxy metric", got.body)
+		}
+		if method == "PUT" && strings.HasSuffix(path, "/fault") {
+			l.addJSON("json of /state", send(t, "GET", address+"/state", "", token).body)
 		}
 	}
 }

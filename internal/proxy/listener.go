@@ -13,6 +13,7 @@ import (
 	"github.com/seawall-go/seawall/internal/call/observe"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/policy"
 )
@@ -103,6 +104,7 @@ func (l *listener) prepare(file *policyfile.File, c policyfile.Listener, set *po
 		gateConfig.Name, guardConfig.Name = "", ""
 		_ = l.ownGate.Update(gateConfig)
 		_ = l.ownGuard.Update(guardConfig)
+		hidden.Of(l.ownGuard).AllowFaults(file.Admin.AllowFaults)
 		gate, guard := l.ownGate, l.ownGuard
 		if set != nil { // Asking by name would keep later files from dropping that name.
 			gate = cmp.Or(maps.Collect(set.Gates())[c.Inbound], gate)

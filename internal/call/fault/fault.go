@@ -72,19 +72,17 @@ func (s *Set) first() *Fault {
 	return nil
 }
 
-// Remove ends the fault, and lets go of the attempts that wait in it. It reports whether it was in force.
-func (f *Fault) Remove() bool {
+// Remove ends the fault, and lets go of the attempts that wait in it.
+func (f *Fault) Remove() {
 	s := f.set
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	inForce := f.waiters != nil
 	for waiter := range f.waiters {
 		waiter.Send()
 	}
 	f.waiters = nil
 	s.faults = slices.DeleteFunc(s.faults, func(other *Fault) bool { return other == f })
 	s.any.Store(len(s.faults) > 0)
-	return inForce
 }
 
 // Run is an attempt under the fault. It calls work, unless the fault ends the attempt before

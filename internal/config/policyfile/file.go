@@ -29,6 +29,8 @@ type File struct {
 	// Store is where shared state is kept: memory, file:PATH, or a postgres://, valkey://,
 	// valkeys://, redis:// or rediss:// URL. ${NAME} is taken from the environment. Empty means memory.
 	Store Store
+	// DryRun makes every gate and guard a dry run, whatever its own dry_run says.
+	DryRun bool
 	// Inbound holds the gates, which stand before a service's handlers, by name.
 	Inbound map[string]inbound.Config
 	// Outbound holds the guards, one for each dependency, by name.
@@ -88,6 +90,7 @@ func (f *File) Locate(problems check.Problems) error {
 func (f File) Resolve() (File, error) {
 	var p check.Problems
 	var err error
+	f = f.SpreadDryRun()
 	f.Version = p.Count("Version", f.Version, version, version)
 	if f.Store, err = f.Store.resolve(); err != nil {
 		p.Add("Store", "%v", err)

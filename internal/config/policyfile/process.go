@@ -14,6 +14,9 @@ type Admin struct {
 	// Token is the bearer token that all but the two probes then need, such as
 	// ${ADMIN_TOKEN}. It may be empty only on loopback.
 	Token Secret
+	// AllowFaults lets operators inject faults into guards, for a game day. It also holds for
+	// the admin handler of a Go program.
+	AllowFaults bool
 }
 
 // Resolve returns a copy of a with its defaults filled in, and an error that

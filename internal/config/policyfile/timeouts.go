@@ -14,6 +14,7 @@ func (f *File) PoliciesOf(l Listener, own string) (inbound.Config, outbound.Conf
 	gate, guard := f.Inbound[l.Inbound], f.Outbound[l.Outbound]
 	l.Inbound, l.Outbound = cmp.Or(l.Inbound, own), cmp.Or(l.Outbound, own)
 	alone, err := File{
+		DryRun:   f.DryRun,
 		Inbound:  map[string]inbound.Config{l.Inbound: gate},
 		Outbound: map[string]outbound.Config{l.Outbound: guard},
 		Proxy:    []Listener{l},

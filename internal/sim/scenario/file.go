@@ -105,6 +105,7 @@ func (p *parser) variant(changes document.Node, before []*Scenario) (*Scenario, 
 			reading.Check(nil, check.Problems{{Field: "Policy", Text: err.Error()}})
 			return nil, reading.Err()
 		}
+		*file = file.SpreadDryRun()
 		s, reading = p.decode(Scenario{Inbound: file.Inbound, Outbound: file.Outbound, Proxy: file.Proxy, Store: storeOf(file.Store)}, changes, before)
 	}
 	var problems check.Problems

@@ -1,0 +1,148 @@
+package observe
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net/netip"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/container/lru"
+	"github.com/seawall-go/seawall/internal/env"
+)
+
+const (
+	// mostRefusals is how many groups of refusals a journal keeps.
+	mostRefusals = 100
+	// A longer key of a client is kept as its hash.
+	longestClient = 64
+)
+
+// A Journal remembers why a guard or gate has refused work. The zero value is ready.
+type Journal struct {
+	mu       sync.Mutex
+	changes  map[string]change // the latest of each pattern
+	refusals lru.Map[group, *tallied]
+}
+
+// A change is one of a pattern's state.
+type change struct {
+	cause  string
+	until  env.Instant    // when the cause stops holding by itself
+	counts seawall.Counts // of the policy at that time
+}
+
+// Refusals that are alike are kept as one, so that a flood of them hides no others.
+type group struct {
+	reason        Reason
+	route, client string
+	hashed        bool // client is a hash already
+	dryRun        bool
+}
+
+type tallied struct {
+	cause       string
+	count       int64
+	first, last env.Instant
+	retryAfter  time.Duration
+}
+
+// Changed notes e, a change of state, and gives it the part of counts that is new since
+// the last change of its pattern.
+func (j *Journal) Changed(now env.Instant, e *seawall.Event, counts seawall.Counts) {
+	next := change{until: env.Never, counts: counts}
+	if e.Err != nil {
+		next.cause = e.Err.Error()
+	}
+	if e.Duration > 0 {
+		next.until = now.Add(e.Duration)
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.changes == nil {
+		j.changes = map[string]change{}
+	}
+	e.Counts = since(j.changes[e.Pattern].counts, counts)
+	j.changes[e.Pattern] = next
+}
+
+func since(before, now seawall.Counts) *seawall.Counts {
+	less := func(count *int64, earlier int64) { *count = max(*count-earlier, 0) } // Racing changes may come in either order.
+	less(&now.Succeeded, before.Succeeded)
+	less(&now.Failed, before.Failed)
+	less(&now.Ignored, before.Ignored)
+	less(&now.Refused.Open, before.Refused.Open)
+	less(&now.Refused.RateLimited, before.Refused.RateLimited)
+	less(&now.Refused.Full, before.Refused.Full)
+	less(&now.Refused.Overloaded, before.Refused.Overloaded)
+	less(&now.Delayed, before.Delayed)
+	less(&now.TimedOut, before.TimedOut)
+	return &now
+}
+
+// Cause returns why pattern is in its present state, or "".
+func (j *Journal) Cause(now env.Instant, pattern string) string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if c := j.changes[pattern]; now < c.until {
+		return c.cause
+	}
+	return ""
+}
+
+// Refused notes r. The route and the client are empty for a guard.
+func (j *Journal) Refused(now env.Instant, r *seawall.Rejection, cause, route, client string, dryRun bool) {
+	g := group{reason: ReasonOf(r), route: route, client: client, dryRun: dryRun}
+	if len(client) > longestClient {
+		g.client, g.hashed = hash(client), true
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	t, ok := j.refusals.Get(g)
+	if !ok {
+		t, g.client = &tallied{first: now}, strings.Clone(g.client) // It may be a part of a long header.
+		j.refusals.Put(g, t, mostRefusals)
+	}
+	t.count++
+	t.cause, t.last, t.retryAfter = cause, max(t.last, now), r.RetryAfter
+}
+
+// A Refusal is a group of refusals that are alike. Cause and RetryAfter are those of the last.
+type Refusal struct {
+	Reason, Cause string
+	// Client is an address, or the hash of any other key, since that may be a secret.
+	Route, Client string
+	DryRun        bool
+	Count         int64
+	First, Last   time.Time
+	RetryAfter    time.Duration
+}
+
+// Refusals returns those that are kept, the latest first.
+func (j *Journal) Refusals(e *env.Env) []Refusal {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	list := make([]Refusal, 0, j.refusals.Len())
+	for g, t := range j.refusals.All() {
+		list = append(list, Refusal{
+			Reason: g.reason.String(), Cause: t.cause, Route: g.route, Client: g.shownClient(), DryRun: g.dryRun,
+			Count: t.count, First: e.Time(t.first), Last: e.Time(t.last), RetryAfter: t.retryAfter,
+		})
+	}
+	return list
+}
+
+func (g group) shownClient() string {
+	address := strings.TrimPrefix(g.client, "\x00") // which marks a client that lacks the usual key
+	if _, err := netip.ParseAddr(strings.TrimSuffix(address, "/64")); err == nil || g.hashed || address == "" {
+		return address
+	}
+	return hash(g.client)
+}
+
+func hash(key string) string {
+	sum := sha256.Sum256([]byte(key))
+	return "sha256:" + hex.EncodeToString(sum[:6])
+}
