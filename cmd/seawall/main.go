@@ -23,6 +23,7 @@ type commands struct {
 	Proxy proxyCommand `cmd:"" help:"Protect any HTTP service."`
 	Check checkCommand `cmd:"" help:"Validate and lint a policy or scenario file."`
 	Sim   simCommand   `cmd:"" help:"Crash-test policies in a simulated outage."`
+	Learn learnCommand `cmd:"" help:"Write a scenario from the traces of a real system."`
 	Drill drillCommand `cmd:"" help:"Search for the fault that a system does not recover from."`
 	Lab   labCommand   `cmd:"" help:"Explore the simulations in a browser."`
 }
