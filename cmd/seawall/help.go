@@ -39,6 +39,13 @@ func (*simCommand) Help() string {
 	)
 }
 
+func (*learnCommand) Help() string {
+	return examples(
+		"seawall learn traces.json --out system.yaml",
+		"seawall learn exports/ --sample 10% --json",
+	)
+}
+
 func (*drillCommand) Help() string {
 	return examples(
 		"seawall drill demo",

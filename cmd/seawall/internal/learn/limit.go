@@ -203,7 +203,7 @@ func (sys *system) findQueueWithin(s *service) {
 	leaf := !slices.ContainsFunc(s.links, func(l *link) bool { return len(l.awaited()) > 0 })
 	if !s.traced {
 		pools, weight := sys.examinePools(s, func(v *visit) passage { return passage{v, v.caller.replica, v.sent, v.answered, v.answered - v.sent} })
-		if weight > 1.1*whole.weight {
+		if discounted(weight) > whole.weight {
 			for l, f := range pools {
 				visits, waiters := f.takeWaits()
 				l.newPool(f.size, waiters, visits, func(v *visit) time.Duration { return v.duration() - v.waited })
@@ -214,7 +214,7 @@ func (sys *system) findQueueWithin(s *service) {
 	part := s.examineParts(leaf)
 	usual := duration(quantile(sortedSeconds(whole.passages, func(p passage) time.Duration { return p.leave - p.arrive }), 0.25))
 	switch {
-	case part.weight > 1.1*whole.weight:
+	case discounted(part.weight) > max(whole.weight, whole.score(), leastEvidence):
 		sys.addLock(s, part)
 	case whole.weight > 0 && leaf && s.traced && whole.outside > usual/10:
 		sys.addLock(s, whole)

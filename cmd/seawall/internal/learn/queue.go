@@ -1,7 +1,9 @@
 package learn
 
 import (
+	"cmp"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"time"
 )
@@ -34,7 +36,7 @@ const (
 	// A route needs this many passages to have a say, and a search looks at no more than mostPassages.
 	fewestPassages = 20
 	mostPassages   = 8000
-	// leastEvidence is about a thousand to one. A time outside is one more thing to fit, and costs as much again.
+	// leastEvidence is about a thousand to one.
 	leastEvidence = 7.0
 	// One pause of a machine makes one spell, so a limit must show in several.
 	fewestSpells = 3
@@ -65,11 +67,13 @@ type kind struct {
 }
 
 func sortPassages(passages []passage) {
-	slices.SortStableFunc(passages, func(a, b passage) int {
+	// Exports list spans as they end. Among those that came at one instant, that order would look like a queue.
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(passages), func(i, j int) { passages[i], passages[j] = passages[j], passages[i] })
+	slices.SortFunc(passages, func(a, b passage) int {
 		if a.place != b.place {
 			return a.place - b.place
 		}
-		return int(min(max(a.arrive-b.arrive, -1), 1))
+		return cmp.Compare(a.arrive, b.arrive)
 	})
 }
 
@@ -196,7 +200,15 @@ func (l *line) try(size int, outside time.Duration) queue {
 }
 
 // score is the evidence, less the cost of what was fitted.
-func (q queue) score() float64 { return q.evidence - leastEvidence*truth(q.outside > 0) }
+func (q queue) score() float64 {
+	if q.outside > 0 {
+		return discounted(q.evidence)
+	}
+	return q.evidence
+}
+
+// discounted returns what the evidence for an explanation counts beside that for a simpler one.
+func discounted(evidence float64) float64 { return 0.85*evidence - leastEvidence }
 
 // holds reports whether the queue is more than chance, and explains what it should.
 func (q queue) holds() bool {

@@ -91,21 +91,22 @@ func withCall(r *rand.Rand, steps []scenario.Step, call scenario.Call) []scenari
 	return steps
 }
 
-// callGraph lists who calls whom, route by route.
+// callGraph lists who calls which route.
 func callGraph(s *scenario.Scenario) (edges []string) {
 	var follow func(from string, c scenario.Call)
 	follow = func(from string, c scenario.Call) {
-		to := c.To + " " + c.Route
-		if edge := fmt.Sprint(from, " > ", to, " async ", c.Async != nil); !slices.Contains(edges, edge) {
-			edges = append(edges, edge)
-			for next := range s.Handler(c).EachCall() {
-				follow(to, next)
-			}
+		edge := from + " > " + c.To + " " + c.Route
+		if c.Async != nil { // Its spans name a topic, and no route.
+			edge = from + " > " + c.To + " async"
+		}
+		edges = append(edges, edge)
+		for next := range s.Handler(c).EachCall() {
+			follow(c.To, next)
 		}
 	}
 	for _, l := range s.Load {
 		follow("load", l.Call())
 	}
 	slices.Sort(edges)
-	return edges
+	return slices.Compact(edges)
 }

@@ -221,4 +221,3 @@ func learnFrom(t *testing.T, export *bytes.Buffer, o Options) *Report {
 	}
 	return report
 }
-

@@ -45,7 +45,7 @@ func (r *route) findWork() {
 	}
 	own := where(r.visits, func(v *visit) bool {
 		passedOn := slices.ContainsFunc(v.calls, func(c *visit) bool { return c.retry == nil && c.outcome != spans.OK && !survived[c.route] })
-		return (v.failed || v.outcome == spans.Failed) && !v.cutShort() && !passedOn
+		return (v.failed || v.outcome == spans.Failed) && v.outcome != spans.Canceled && !v.cutShort() && !passedOn
 	})
 	r.errors = float64(len(own)) / float64(len(r.visits))
 }
