@@ -57,7 +57,7 @@ linters:
             - {pkg: github.com/seawall-go/seawall/policy, desc: &file only tools and the command read files of settings}
             - {pkg: github.com/seawall-go/seawall/internal/config, desc: *file}
         adapters:
-          files: ["!$test", *tools, &adapters "!${base-path}/{seawallgrpc,seawallhttp,seawallotel,store/*,internal/adapter}/**"]
+          files: ["!$test", *tools, &adapters "!${base-path}/{seawallgrpc,seawallhttp,seawallotel,seawallpgx,seawallsql,store/*,internal/adapter}/**"]
           deny:
             - {pkg: github.com/seawall-go/seawall/internal/adapter, desc: only adapters and tools import what adapters share}
         public-adapters:
@@ -66,6 +66,8 @@ linters:
             - {pkg: github.com/seawall-go/seawall/seawallgrpc, desc: &apart only tools import an adapter; any other program would link what it does not use}
             - {pkg: github.com/seawall-go/seawall/seawallhttp, desc: *apart}
             - {pkg: github.com/seawall-go/seawall/seawallotel, desc: *apart}
+            - {pkg: github.com/seawall-go/seawall/seawallpgx, desc: *apart}
+            - {pkg: github.com/seawall-go/seawall/seawallsql, desc: *apart}
             - {pkg: github.com/seawall-go/seawall/store/, desc: *apart}
         stacks:
           files: ["!$test", *tools, *config, *adapters]
@@ -102,7 +104,7 @@ linters:
             - {pkg: net/http, desc: &protocol the stacks know no protocol; that is for an adapter}
             - {pkg: net/url, desc: *protocol}
         no-third-party:
-          files: ["!$test", *tools, "!${base-path}/{seawallgrpc,seawallotel,store/*,internal/config/document}/**"]
+          files: ["!$test", *tools, "!${base-path}/{seawallgrpc,seawallotel,seawallpgx,store/*,internal/config/document}/**"]
           list-mode: strict
           allow: [$gostd, github.com/seawall-go/seawall]
         seam:

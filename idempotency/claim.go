@@ -6,9 +6,11 @@ import (
 	"errors"
 	"io/fs"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/once"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/storage/digest"
@@ -33,6 +35,7 @@ type Claim struct {
 	before []byte // the claim that it takes over from, and that a release puts back
 	stop   func()
 	ending *env.Signal
+	rerun  atomic.Bool
 
 	mu                    sync.Mutex
 	ended, released, lost bool
@@ -44,6 +47,14 @@ func (k *Keeper) newClaim(config *Config, r once.Request) *Claim {
 	c.record = record{state: claimed, fingerprint: digest.Sum(r.Fingerprint), token: newToken(k.env)}
 	c.value = c.record.encodeClaim(config.Lease)
 	return c
+}
+
+// held returns what the work of r may know of the claim.
+func (c *Claim) held(r once.Request) hints.Held {
+	if c.key == "" {
+		return hints.Held{}
+	}
+	return hints.Held{Token: c.record.token.String(), Key: c.key, Fingerprint: r.Fingerprint, TTL: c.config.TTL, Rerun: &c.rerun}
 }
 
 // take claims the key, or returns the record that is in the way.

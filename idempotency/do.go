@@ -24,6 +24,7 @@ import (
 // as when a guard's Once times out, the key is kept for its TTL. The error, and that of
 // each repeat, then matches [ErrInDoubt] until [Settle] or [Keeper.Free] is called. Any
 // other error, one that fn marks [seawall.NotStarted], or a panic, releases the key.
+// After [AllowRerun], so does an unknown outcome.
 //
 // If the claim is lost, the context of fn is cancelled. With [ErrLeaseLost] or
 // [ErrUnrecorded] the work has run, and Do returns its value beside the error.
@@ -62,7 +63,7 @@ type call[T any] struct {
 
 // Run implements [once.Work].
 func (c *call[T]) Run(claim once.Claim) once.Ending {
-	c.doubt = hints.WatchDoubt(hints.WithClaim(c.ctx, claim.Token))
+	c.doubt = hints.WatchDoubt(hints.WithHeld(c.ctx, claim.Held))
 	value, err := c.fn(c.doubt)
 	if verdict.Doubted(err) {
 		hints.RaiseDoubt(c.doubt)
@@ -83,7 +84,7 @@ func (c *call[T]) Run(claim once.Claim) once.Ending {
 	if verdict.Unstarted(err) || !inherited && !c.doubt.Raised() {
 		return once.Ending{Outcome: once.Free}
 	}
-	if claim.Token == "" { // There is no key to keep here, but there may be one further out.
+	if claim.Token == "" || claim.MayRerun() { // There is no key to keep here, but there may be one further out.
 		return c.Interrupt()
 	}
 	c.err = verdict.Because(ErrInDoubt, c.err)

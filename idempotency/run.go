@@ -26,7 +26,7 @@ func (k *Keeper) run(ctx context.Context, r once.Request, work once.Work) error 
 			_ = claim.conclude(work.Interrupt()) // The panic is the answer.
 		}
 	}()
-	ending := work.Run(once.Claim{Token: claim.record.token.String(), End: claim.conclude})
+	ending := work.Run(once.Claim{Held: claim.held(r), End: claim.conclude})
 	returned = true
 	return claim.conclude(ending)
 }

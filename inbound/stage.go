@@ -81,23 +81,33 @@ func (w *gatedWork) Run(claim once.Claim) once.Ending {
 		return once.Ending{Outcome: once.Free}
 	}
 	v, end := w.stage.v, claim.End
-	v.exchange.Holds = claim.Token
+	if claim.Token != "" {
+		v.exchange.Holds = &claim.Held
+	}
 	claim.End = func(e once.Ending) error { return end(w.unlessDeclined(e)) }
 	ending := once.Ending{Outcome: once.Free}
 	w.refusal = w.stage.work(func() {
 		ending = w.unlessDeclined(w.Work.Run(claim))
 		if ending.Cancelled && errors.Is(v.Err(), context.Canceled) { // The claim was lost.
-			ending = w.Work.Interrupt()
+			ending = w.Interrupt()
 		}
 	})
 	return ending
 }
 
 // Interrupt implements [once.Work].
-func (w *gatedWork) Interrupt() once.Ending { return w.unlessDeclined(w.Work.Interrupt()) }
+func (w *gatedWork) Interrupt() once.Ending {
+	ending := w.Work.Interrupt()
+	ending.Failed = true
+	return w.unlessDeclined(ending)
+}
 
 func (w *gatedWork) unlessDeclined(e once.Ending) once.Ending {
-	if w.stage.v.exchange.Declined() {
+	v := w.stage.v
+	if held := v.exchange.Holds; e.Failed && held != nil && held.MayRerun() {
+		hints.Decline(v)
+	}
+	if v.exchange.Declined() {
 		return once.Ending{Outcome: once.Free}
 	}
 	return e

@@ -51,6 +51,16 @@ func (a *attempt) limit() deadline.Limit {
 	return own
 }
 
+// Restart implements [deadline.Opening].
+func (a *attempt) Restart() {
+	waited := a.start
+	if a.start = a.guard.env.Now(); a.stream {
+		a.Listen()
+	} else if !a.Replace(a.start, a.limit()) {
+		a.start = waited
+	}
+}
+
 // judge sets the outcome of a run that ended with err, and returns the verdict.
 func (a *attempt) judge(err error) error {
 	g, weight := a.guard, a.ticket.Weight()

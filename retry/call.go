@@ -23,6 +23,7 @@ type call struct {
 	first      int  // the number of the first attempt
 	attempts   int  // started so far
 	backoff    backoff
+	races      backoff // the waits after lost races, each of which is for an attempt that does not count
 
 	last   *verdict.Verdict
 	real   error // the last error that came from the dependency
@@ -70,19 +71,39 @@ func (c *call) backOff() (time.Duration, bool) {
 	if c.final || v.Final() || c.config.Off || c.config.Attempts == 1 || !c.repeatable && v.MayHaveRun() {
 		return 0, false
 	}
-	// From here on the failure is this layer's to retry. If it will not, nor should those above.
-	dryRun := v.Repeat() == verdict.Rehearsed
-	c.spent = !dryRun
-	delay := c.backoff.next(c.config, e.Float64(), v.Delay)
 	latest := e.Deadline(c.ctx)
 	if v.Until != 0 {
 		latest = min(latest, v.Until)
 	}
-	if c.attempts >= c.config.Attempts || e.Now().Add(delay) >= latest {
+	if v.Repeat() == verdict.Soon {
+		return c.raceAgain(latest)
+	}
+	// From here on the failure is this layer's to retry. If it will not, nor should those above.
+	dryRun := v.Repeat() == verdict.Rehearsed
+	c.spent = !dryRun
+	delay := c.backoff.next(c.config, e.Float64(), v.Delay)
+	if c.attempts-c.races.waits >= c.config.Attempts || e.Now().Add(delay) >= latest {
 		return 0, false
 	}
 	ok := c.spend(seawall.Event{Kind: seawall.Retried, Duration: delay, Err: v.Err, DryRun: dryRun})
 	return delay, ok && !dryRun
+}
+
+// A race is over when its winner commits, so the waits start far below those for an outage.
+var raceWaits = Config{Base: 4 * time.Millisecond, Cap: 500 * time.Millisecond, Jitter: FullJitter}
+
+// mostRaces lasts about as long as the default total timeout.
+const mostRaces = 100
+
+// raceAgain is backOff after a lost race.
+func (c *call) raceAgain(latest env.Instant) (time.Duration, bool) {
+	e := c.retrier.env
+	delay := c.races.next(&raceWaits, e.Float64(), c.last.Delay)
+	if c.spent = c.races.waits > mostRaces || e.Now().Add(delay) >= latest; c.spent {
+		return 0, false
+	}
+	c.report(seawall.Event{Kind: seawall.Retried, Duration: delay, Err: c.last.Err})
+	return delay, true
 }
 
 // spend draws one more attempt from the budget, and reports it as e.

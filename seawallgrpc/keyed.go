@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/problem"
@@ -50,7 +51,10 @@ func (k *keyed) Run(once.Claim) once.Ending {
 	k.result = result{message: message, failed: k.visit.answerHandler(k.work, err)}
 	k.result.header, k.result.trailer = rec.recorded()
 	ending := once.Answer(k.result.encode())
-	ending.Cancelled = k.result.failed != nil && k.result.failed.status.Code() == codes.Canceled
+	if failed := k.result.failed; failed != nil {
+		ending.Cancelled = failed.status.Code() == codes.Canceled
+		ending.Failed = failed.reason != "" || OutcomeOf(failed.status) != seawall.Success
+	}
 	return ending
 }
 

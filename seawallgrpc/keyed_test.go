@@ -143,6 +143,20 @@ func TestAnInnerGatesRefusalIsNotStored(t *testing.T) {
 	}
 }
 
+func TestAfterAllowRerunOnlyAnAnswerIsStored(t *testing.T) {
+	for code, runs := range map[codes.Code]int{codes.Unavailable: 2, codes.ResourceExhausted: 2, codes.FailedPrecondition: 1, codes.OK: 1} {
+		s := gated(t, keeping(t, idempotency.Config{}), cart{unary: func(ctx context.Context, _ string) (string, error) {
+			idempotency.AllowRerun(ctx)
+			return idempotency.Derive(ctx, "charge").Key, status.Error(code, "no")
+		}})
+		conn := dial(t, s.address())
+		call(t.Context(), conn, checkout, "it", key, "k")
+		if got := call(t.Context(), conn, checkout, "it", key, "k"); got.code() != code || int(s.ran.Load()) != runs || code == codes.OK && len(got.reply) != 32 {
+			t.Errorf("%v: %+v after %d runs", code, got, s.ran.Load())
+		}
+	}
+}
+
 func TestAPanicIsNotRunAgain(t *testing.T) {
 	s := gated(t, keeping(t, idempotency.Config{}), cart{unary: func(context.Context, string) (string, error) { panic("oops") }})
 	got := call(t.Context(), guarded(t, newGuard(t, outbound.Config{}), s, seawallgrpc.AddKeys()), checkout, "")

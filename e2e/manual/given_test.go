@@ -7,6 +7,7 @@ var given = map[string]string{
 	"ctx":      "var ctx context.Context",
 	"api":      "var api *inbound.Gate",
 	"payments": "var payments *outbound.Guard",
+	"db":       "var db *seawallsql.DB",
 	"mux":      "var mux *http.ServeMux",
 	"message":  "var message struct{ ID string; Body []byte }",
 	"Receipt":  "type Receipt struct{}",
@@ -43,6 +44,9 @@ var foreign = map[string]string{
 	"metric":     "go.opentelemetry.io/otel/sdk/metric",
 	"prometheus": "github.com/prometheus/client_golang/prometheus",
 	"promhttp":   "github.com/prometheus/client_golang/prometheus/promhttp",
+
+	"pgx":     "github.com/jackc/pgx/v5",
+	"pgxpool": "github.com/jackc/pgx/v5/pgxpool",
 
 	"grpc":     "google.golang.org/grpc",
 	"insecure": "google.golang.org/grpc/credentials/insecure",

@@ -6,6 +6,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/internal/adapter/header"
+	"github.com/seawall-go/seawall/internal/adapter/judge"
 	"github.com/seawall-go/seawall/internal/adapter/problem"
 	"github.com/seawall-go/seawall/internal/adapter/routing"
 	"github.com/seawall-go/seawall/internal/call/hints"
@@ -105,7 +106,9 @@ func (k *keyed) Run(claim once.Claim) once.Ending {
 			w.WriteHeader(http.StatusOK)
 		}
 	}
-	return k.rec.ending()
+	ending := k.rec.ending()
+	ending.Failed = w.err != nil || judge.Status(w.status) != seawall.Success
+	return ending
 }
 
 // Interrupt implements [once.Work].

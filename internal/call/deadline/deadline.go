@@ -88,6 +88,9 @@ type Opening interface {
 	// AwaitAnswer is for a stream that opens before the dependency has said a word.
 	// The breaker hears of it when answered is called, or else when it ends.
 	AwaitAnswer() (answered func())
+	// Restart gives the attempt its time afresh, within the call's, after a wait that
+	// was not for the dependency. Only the attempt's own goroutine may have used it.
+	Restart()
 }
 
 // Init prepares a zero Context. It must be ended with Cancel.
@@ -195,6 +198,15 @@ func (c *Context) Lift() {
 // Rewind starts the fixed limit afresh, and ends the silence.
 func (c *Context) Rewind() {
 	c.change(false, func(now, _ env.Instant) (_, _ env.Instant) { return After(now, c.kind, c.length).End, env.Never })
+}
+
+// Replace puts another fixed limit in place of one that has not run out. No other goroutine may be using c.
+func (c *Context) Replace(now env.Instant, fixed Limit) bool {
+	replaced := c.Move(now, func(_, silence env.Instant) (_, _ env.Instant) { return fixed.End, silence })
+	if replaced {
+		c.kind, c.length = fixed.Kind, fixed.Length
+	}
+	return replaced
 }
 
 // Cut ends the fixed limit now, for a bulkhead that needs the work's slot. Work that has no such limit goes on.

@@ -65,8 +65,8 @@ type Exchange struct {
 	// Outlasts is set if the work goes on when its caller leaves.
 	Outlasts bool
 	Quota    Quota
-	// Holds is the token of the request's own idempotency claim, if any.
-	Holds string
+	// Holds is the request's own idempotency key, if it has claimed one.
+	Holds *Held
 
 	spent, declined atomic.Bool
 }
@@ -102,8 +102,8 @@ func (x *Exchange) Value(key any) any {
 		return x
 	case attemptKey:
 		return max(x.Attempt, 1)
-	case claimKey:
-		if x.Holds != "" {
+	case heldKey:
+		if x.Holds != nil {
 			return x.Holds
 		}
 	}

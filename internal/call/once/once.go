@@ -6,6 +6,8 @@ package once
 import (
 	"errors"
 	"strings"
+
+	"github.com/seawall-go/seawall/internal/call/hints"
 )
 
 // A Request names a piece of work.
@@ -45,8 +47,7 @@ type Work interface {
 
 // A Claim is what running work may know and do of its claim.
 type Claim struct {
-	// Token names the claim to the work that this work calls. It is empty if there is no key.
-	Token string
+	hints.Held
 	// End is for work that must answer before it returns. Only the first ending counts.
 	End func(Ending) error
 }
@@ -61,6 +62,8 @@ type Ending struct {
 	Copied func(result []byte)
 	// Cancelled means that the answer says no more than that the work was cancelled.
 	Cancelled bool
+	// Failed means that the answer reports an error that another run might not meet.
+	Failed bool
 }
 
 // An Outcome decides what becomes of a key.

@@ -42,6 +42,7 @@ type Repeat uint8
 // The rules for a repeat.
 const (
 	AtOnce    Repeat = iota // with no backoff or budget, whatever the settings say; the adapter bounds these
+	Soon                    // after a short backoff, with no budget, and outside the count of attempts
 	ByVerb                  // if the verb allows it, or the attempt never began
 	Rehearsed               // as ByVerb, but it is only counted: this is a dry run
 	Never
@@ -59,6 +60,12 @@ func Ignored(err error) *Verdict { return &Verdict{Err: err, outcome: seawall.Ig
 
 // Resend is the failure of a connection, and not of the dependency.
 func Resend(err error) *Verdict { return &Verdict{Err: err, outcome: seawall.Ignored, repeat: AtOnce} }
+
+// LostRace is the error of work that was undone so that other work could finish. A
+// repeat is no extra load on a sick dependency: it is how such work waits its turn.
+func LostRace(err error) *Verdict {
+	return &Verdict{Err: seawall.Blameless(err), outcome: seawall.Ignored, stage: unsent, repeat: Soon}
+}
 
 // Refusal is why this side did not start an attempt.
 func Refusal(err error) *Verdict {
@@ -89,6 +96,16 @@ func (v *Verdict) Unstarted() *Verdict {
 		v.stage = refused
 	} else {
 		v.stage = unsent
+	}
+	return v
+}
+
+// Started undoes Unstarted, for an attempt that turns out to have had some other effect.
+func (v *Verdict) Started() *Verdict {
+	if v.Local() {
+		v.stage = cutShort
+	} else {
+		v.stage = sent
 	}
 	return v
 }

@@ -42,7 +42,7 @@ func start() (*Server, error) {
 		return nil, err
 	}
 	data := filepath.Join(p.dir, "data")
-	p.args = []string{"-D", data, "-h", "127.0.0.1", "-p", p.port, "-k", "", "-c", "fsync=off", "-c", "shared_buffers=32MB"}
+	p.args = []string{"-D", data, "-h", "127.0.0.1", "-p", p.port, "-k", "", "-c", "fsync=off", "-c", "shared_buffers=32MB", "-c", "max_connections=300"}
 	p.ready = "ready to accept connections"
 	err = os.WriteFile(filepath.Join(p.dir, "password"), []byte(password), 0o644)
 	if err == nil {
