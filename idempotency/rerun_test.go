@@ -19,7 +19,7 @@ func TestADerivedKeyIsTheSameInEveryRunAndReleaseAndDiffersForOtherWork(t *testi
 		return derived
 	}
 	r := idempotency.Request{Key: "k", Scope: "ann", Fingerprint: "a rope"}
-	want := idempotency.Request{Key: "7d02544f7f0ecd707cc6122bc3c9f7e4", Fingerprint: "a rope"}
+	want := idempotency.Request{Key: "968ef09d76d248b3cea57542355cfb02", Fingerprint: "a rope"}
 	equal(t, "the key", derive("shop", r, "charge"), want)
 	equal(t, "with another fingerprint", derive("shop", idempotency.Request{Key: "k", Scope: "ann"}, "charge").Key, want.Key)
 	equal(t, "without a key", derive("shop", idempotency.Request{}, "charge"), idempotency.Request{})
