@@ -41,7 +41,7 @@ func intern(text []byte) string { return unique.Make(string(text)).Value() }
 func appendShape(shape []byte, path string) []byte {
 	for depth, more := 0, true; more && depth < shapeDepth; depth++ {
 		var segment string
-		if segment, path, more = strings.Cut(strings.TrimPrefix(path, "/"), "/"); !isWord(segment) {
+		if segment, path, more = strings.Cut(strings.TrimPrefix(path, "/"), "/"); !IsWord(segment) {
 			segment = "*"
 		}
 		shape = append(append(shape, '/'), segment...)
@@ -49,8 +49,8 @@ func appendShape(shape []byte, path string) []byte {
 	return shape
 }
 
-// isWord tells a segment such as "orders" or "v2" from an id, an address or a file's name.
-func isWord(segment string) bool {
+// IsWord tells a segment such as "orders" or "v2" from an id, an address or a file's name.
+func IsWord(segment string) bool {
 	if len(segment) > longestWord {
 		return false
 	}
