@@ -1,114 +1,92 @@
 package spans
 
 import (
-	"bufio"
 	"cmp"
-	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"iter"
-	"os"
-	"slices"
-	"strings"
-	"time"
+	"math"
 
-	"go.opentelemetry.io/collector/pdata/pcommon"
-	"go.opentelemetry.io/collector/pdata/ptrace"
+	"github.com/dustin/go-humanize"
 )
 
 // A Recording is the spans of any number of exports. The zero value is empty and ready.
-// Read everything first, then range over Traces, and Close it at the end.
+// Read everything first, then range over Traces, and Close it at the end. It is not safe for
+// concurrent use. Its memory is bounded: most of a large one waits in temporary files.
 type Recording struct {
-	// Progress, if set, is called now and then with the number of spans read so far.
-	Progress func(spans int)
+	// Progress, if set, is told now and then the share of all reading and tidying that is done.
+	Progress func(done float64, caption string)
 
-	traces   map[pcommon.TraceID][]record
-	replicas map[string]map[string]int
-	count    int
+	catalog *catalog
+	links   map[uint64]uint64 // from a consumer's trace to its producer's
+	notes   notes
+	count   int
+	read    sorter // by trace
+	tidy    sorter // by start
+
+	bytesRead, bytesInAll int64 // The second is 0 if it is not known.
+	tidied                bool
+	tidyErr               error
 }
 
-type record struct {
-	Span
-	id, parent pcommon.SpanID
+// readingShare is how much of all the work is reading.
+const readingShare = 0.8
+
+var errTidied = errors.New("the recording is complete, and takes no more spans")
+
+func (r *Recording) init() {
+	if r.catalog == nil {
+		r.catalog, r.links = newCatalog(), map[uint64]uint64{}
+		r.read.runLength = cmp.Or(r.read.runLength, runLength)
+		r.tidy.runLength = r.read.runLength
+	}
 }
 
-// ReadFiles reads files of OTLP JSON lines. The path "-" is stdin.
-func (r *Recording) ReadFiles(ctx context.Context, paths []string, stdin io.Reader) error {
-	for _, path := range paths {
-		from := stdin
-		if path != "-" {
-			file, err := os.Open(path)
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			from = file
-		}
-		if strings.HasSuffix(path, ".gz") {
-			var err error
-			if from, err = gzip.NewReader(from); err != nil {
-				return err
-			}
-		}
-		if err := r.Read(ctx, path, from); err != nil {
-			return err
+func (r *Recording) add(e *entry) error {
+	switch {
+	case r.tidied:
+		return errTidied
+	case r.count == mostSpans:
+		return fmt.Errorf("there are more than %s spans; export a shorter time", humanize.Comma(mostSpans))
+	case e.trace == 0 || e.id == 0:
+		r.notes.add(noID)
+		return nil
+	case e.start < 0 || e.end < 0:
+		r.notes.add(noTime)
+		return nil
+	case e.end < e.start:
+		r.notes.add(backwards)
+		e.end = e.start
+	}
+	r.init()
+	if e.origin.service == "" {
+		r.notes.add(noService)
+		e.origin.service = unknownService
+	}
+	if e.flags.has(linked) && e.linkedTrace != e.trace {
+		if len(r.links) < mostLinks {
+			r.links[e.trace] = e.linkedTrace
+		} else {
+			r.notes.add(tooManyLinks)
 		}
 	}
-	return nil
-}
-
-// Read reads one export. Errors begin with its name.
-func (r *Recording) Read(ctx context.Context, name string, from io.Reader) error {
-	lines := bufio.NewScanner(from)
-	lines.Buffer(nil, 64<<20)
-	for lines.Scan() && ctx.Err() == nil {
-		batch, err := new(ptrace.JSONUnmarshaler).UnmarshalTraces(lines.Bytes())
-		if err != nil {
-			return fmt.Errorf("%s: this is not OTLP", name)
-		}
-		for _, resource := range batch.ResourceSpans().All() {
-			for _, scope := range resource.ScopeSpans().All() {
-				for _, span := range scope.Spans().All() {
-					r.add(resource.Resource().Attributes(), span)
-				}
-			}
-		}
-		if r.Progress != nil {
-			r.Progress(r.count)
-		}
-	}
-	return cmp.Or(lines.Err(), ctx.Err())
-}
-
-func (r *Recording) add(resource pcommon.Map, span ptrace.Span) {
-	get := func(from pcommon.Map, key string) string {
-		if value, ok := from.Get(key); ok {
-			return value.AsString()
-		}
-		return ""
-	}
-	if r.traces == nil {
-		r.traces, r.replicas = map[pcommon.TraceID][]record{}, map[string]map[string]int{}
-	}
-	s := Span{
-		Service: cmp.Or(get(resource, "service.name"), "unknown"), Kind: Kind(max(span.Kind(), 1) - 1), Name: span.Name(),
-		Method: get(span.Attributes(), "http.request.method"), Peer: get(span.Attributes(), "peer.service"),
-		Start: time.Duration(span.StartTimestamp()), End: time.Duration(span.EndTimestamp()),
-	}
-	if span.Status().Code() == ptrace.StatusCodeError {
-		s.Status = Failed
-	}
-	if instance := get(resource, "service.instance.id"); instance != "" {
-		if r.replicas[s.Service] == nil {
-			r.replicas[s.Service] = map[string]int{}
-		}
-		known := r.replicas[s.Service]
-		known[instance] = cmp.Or(known[instance], len(known)+1)
-		s.Replica = known[instance]
+	if err := r.catalog.enter(e, &r.notes); err != nil {
+		return err
 	}
 	r.count++
-	r.traces[span.TraceID()] = append(r.traces[span.TraceID()], record{s, span.SpanID(), span.ParentSpanID()})
+	return r.read.add(&e.record)
+}
+
+func (r *Recording) showReading() {
+	if r.Progress == nil {
+		return
+	}
+	done := float64(r.count) / float64(r.count+1_000_000) // With no end in sight, it still moves.
+	if r.bytesInAll > 0 {
+		done = min(float64(r.bytesRead)/float64(r.bytesInAll), 1)
+	}
+	r.Progress(readingShare*done, "Read "+humanize.Comma(int64(r.count))+" spans")
 }
 
 // Spans returns how many spans have been read.
@@ -116,44 +94,108 @@ func (r *Recording) Spans() int { return r.count }
 
 // Traces yields the traces in the order of their starts. It may be ranged over
 // again, and each pass makes new trees, which the caller may keep or change.
-func (r *Recording) Traces(context.Context) iter.Seq2[*Trace, error] {
+// An error is the last thing that it yields.
+func (r *Recording) Traces(ctx context.Context) iter.Seq2[*Trace, error] {
 	return func(yield func(*Trace, error) bool) {
-		var traces []*Trace
-		for _, records := range r.traces {
-			records = slices.Clone(records)
-			slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.Start, b.Start) })
-			byID := map[pcommon.SpanID]*Span{}
-			for i := range records {
-				byID[records[i].id] = &records[i].Span
-			}
-			for i := range records {
-				s, parent := &records[i].Span, byID[records[i].parent]
-				if parent == nil {
-					traces = append(traces, &Trace{Root: s, Partial: !records[i].parent.IsEmpty()})
-					continue
-				}
-				parent.Children = append(parent.Children, s)
-				if parent.Kind == Client {
-					parent.Peer = s.Service
-				} else if s.Kind == Client && s.Service != parent.Service {
-					s.Service, s.Replica, s.Peer = parent.Service, parent.Replica, s.Service
-				}
-			}
+		if !r.tidied {
+			r.init()
+			r.tidied, r.tidyErr = true, r.tidyAll(ctx)
 		}
-		slices.SortFunc(traces, func(a, b *Trace) int { return cmp.Compare(a.Root.Start, b.Root.Start) })
-		for _, trace := range traces {
-			if !yield(trace, nil) {
-				return
-			}
+		err, stopped := r.tidyErr, errors.New("stopped")
+		if err == nil {
+			err = r.tidy.eachTrace(ctx, math.MaxInt, func(records []record, _ int) error {
+				if !yield(r.catalog.trace(records), nil) {
+					return stopped
+				}
+				return nil
+			})
+		}
+		if err != nil && !errors.Is(err, stopped) {
+			yield(nil, err)
 		}
 	}
 }
 
-// Notes says in sentences what was untidy, and what was done about it. It is complete after a whole pass of Traces.
-func (r *Recording) Notes() []string { return nil }
+// tidyAll looks at all traces twice: once for what only many of them show, and once to tidy each.
+func (r *Recording) tidyAll(ctx context.Context) error {
+	if err := r.followLinks(ctx); err != nil {
+		return err
+	}
+	seen := 0
+	pass := func(visit func(records []record, omitted int) error) error {
+		return r.read.eachTrace(ctx, mostTraceSpans, func(records []record, omitted int) error {
+			const stride = 1 << 14
+			before := seen
+			if seen += len(records) + omitted; r.Progress != nil && seen/stride > before/stride {
+				r.Progress(readingShare+(1-readingShare)*float64(seen)/float64(2*r.count), "Putting traces together")
+			}
+			return visit(records, omitted)
+		})
+	}
+	t := newTidier(r.catalog, &r.notes)
+	if err := pass(func(records []record, _ int) error { t.survey(records); return nil }); err != nil {
+		return err
+	}
+	t.conclude()
+	err := pass(func(records []record, omitted int) error {
+		r.notes[tooLong] += omitted
+		return t.tidy(records, &r.tidy)
+	})
+	return cmp.Or(err, r.read.close())
+}
 
-// Close releases what the recording holds.
+// followLinks gives the spans of each consumer the trace of its message's producer.
+func (r *Recording) followLinks(ctx context.Context) error {
+	if len(r.links) == 0 {
+		return nil
+	}
+	const mostHops = 32 // A job that always queues its successor is a chain with no end.
+	moved := sorter{runLength: r.read.runLength}
+	err := r.read.each(ctx, func(span *record) error {
+		copied := *span
+		for range mostHops {
+			next, found := r.links[copied.trace]
+			if !found {
+				break
+			}
+			copied.trace = next
+		}
+		return moved.add(&copied)
+	})
+	err = cmp.Or(err, r.read.close())
+	r.read, r.links = moved, nil
+	return err
+}
+
+// trace makes the tree of a tidy trace's records.
+func (c *catalog) trace(records []record) *Trace {
+	all, children, next := make([]Span, len(records)), make([]*Span, len(records)-1), 0
+	var build func() *Span
+	build = func() *Span {
+		r, s := &records[next], &all[next]
+		next++
+		p := c.processes[r.process]
+		*s = Span{
+			Service: c.texts[p.service], Replica: p.replica, Kind: r.kind, Name: c.texts[r.name], Method: c.texts[r.method],
+			Peer: c.texts[r.peer], Database: r.flags.has(database), Start: r.start, End: r.end,
+			Status: r.status, Code: int(r.code), Resends: int(r.resends), Inferred: r.flags.has(inferred),
+		}
+		if n := r.parent; n > 0 {
+			s.Children, children = children[:n:n], children[n:]
+		}
+		for i := range s.Children {
+			s.Children[i] = build()
+		}
+		return s
+	}
+	return &Trace{Root: build(), Probability: records[0].probability, Partial: records[0].flags.has(partial)}
+}
+
+// Notes says in sentences what was untidy, and what was done about it. It is complete once Traces has yielded.
+func (r *Recording) Notes() []string { return r.notes.sentences() }
+
+// Close releases the recording's memory and temporary files.
 func (r *Recording) Close() error {
-	r.traces = nil
-	return nil
+	r.tidied = true
+	return errors.Join(r.read.close(), r.tidy.close())
 }

@@ -2,6 +2,7 @@ package spans
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -54,5 +55,38 @@ func TestTracingARunChangesNoResult(t *testing.T) {
 	}
 	if _, _, again := simulate(t, shop, JSONLines); len(file) == 0 || !bytes.Equal(file, again) {
 		t.Error("the same seed wrote another file")
+	}
+}
+
+func TestASimulatedRunReadsBackAsItsCalls(t *testing.T) {
+	_, _, lines := simulate(t, shop, JSONLines)
+	_, _, protobuf := simulate(t, shop, Protobuf)
+	traces, notes := read(t, string(lines))
+	if others, _ := read(t, string(protobuf)); !reflect.DeepEqual(traces, others) || len(notes) > 0 {
+		t.Errorf("the encodings differ, or the traces are untidy: %q", notes)
+	}
+	counts, replicas := map[string]int{}, map[int]bool{}
+	for _, trace := range traces {
+		replicas[trace.Root.Replica] = true
+		trace.Root.Walk(func(s *Span) {
+			counts[fmt.Sprint(s.Service, " ", s.Kind, " ", s.Name)]++
+			if s.Kind != Client {
+				return
+			}
+			counts[fmt.Sprint(s.Status, " after ", s.Resends)]++
+			if s.Status == TimedOut && s.Duration() != 60*time.Millisecond {
+				t.Errorf("an attempt timed out after %v", s.Duration())
+			}
+			if len(s.Children) != 1 || s.Children[0].Start-s.Start > 5*time.Millisecond {
+				t.Errorf("a server's span does not start as its request arrives: %+v", s)
+			}
+		})
+	}
+	requests, sent := counts["web server POST /orders/{id}"], counts["web producer mailer"]
+	if requests != len(traces) || requests < 350 || len(replicas) != 2 || sent < 300 || counts["mailer consumer mailer"] != sent ||
+		counts["db server GET /"] != counts["web client GET /"] ||
+		counts["ok after 0"]+counts["failed after 0"]+counts["timed out after 0"] != requests ||
+		counts["failed after 0"] == 0 || counts["timed out after 0"] == 0 || counts["ok after 1"] == 0 {
+		t.Errorf("%d traces from the replicas %v have %v", len(traces), replicas, counts)
 	}
 }
