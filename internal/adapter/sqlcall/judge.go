@@ -69,9 +69,9 @@ func judge(err error, alive func() bool) *verdict.Verdict {
 	case among(state, busy):
 		return verdict.Ignored(seawall.Blameless(err)).Unstarted().Restrict(verdict.Never)
 	case state != "":
-		return verdict.Ignored(err).Unstarted().Restrict(verdict.Never)
+		return verdict.CallersOwn(err).Unstarted()
 	}
-	return verdict.Ignored(err).Restrict(verdict.Never)
+	return verdict.CallersOwn(err)
 }
 
 // judgeInjected takes a fault's error for the server's if it has a code, and otherwise for a broken connection.

@@ -52,34 +52,39 @@ func TestWhatEachErrorOfTheServerMeans(t *testing.T) {
 	config := outbound.Config{Retry: retry.Config{Base: time.Millisecond, Budget: retry.BudgetConfig{Off: true}}}
 	config.Breaker.Off = true
 	both(t, setup{guard: config}, func(r *rig) {
+		var inside seawall.Outcome
+		r.guard.Observe(func(_ context.Context, e seawall.Event) {
+			if e.Kind == seawall.Finished {
+				inside = e.Outcome
+			}
+		})
 		verbs := r.verbs(r.Context())
 		verbs["tx"] = func(statement string) error {
 			return r.tx(r.Context(), func(_ context.Context, exec exec) error { return exec(statement) })
 		}
+		const success, failure, ignored = seawall.Success, seawall.Failure, seawall.Ignored
 		for _, c := range []struct {
 			statement, code string
-			want            seawall.Counts
+			// The outcomes for the guard, and for whatever stands outside.
+			inside, outside seawall.Outcome
 			retries         int
 		}{
-			{"INSERT INTO stock VALUES (1, 1)", "23505", seawall.Counts{Succeeded: 1}, 0},
-			{"UPDATE stock SET count = -1", "23514", seawall.Counts{Succeeded: 1}, 0},
-			{"SELECT 1 / 0", "22012", seawall.Counts{Succeeded: 1}, 0},
-			{raise("P0001"), "P0001", seawall.Counts{Succeeded: 1}, 0},
-			{"SELECT * FROM nothing", "42P01", seawall.Counts{Ignored: 1}, 0},
-			{raise("55P03"), "55P03", seawall.Counts{Ignored: 1}, 0},
-			{raise("53100"), "53100", seawall.Counts{Failed: 1}, 2},
-			{raise("25006"), "25006", seawall.Counts{Failed: 1}, 2},
+			{"INSERT INTO stock VALUES (1, 1)", "23505", success, success, 0},
+			{"UPDATE stock SET count = -1", "23514", success, success, 0},
+			{"SELECT 1 / 0", "22012", success, success, 0},
+			{raise("P0001"), "P0001", success, success, 0},
+			{"SELECT * FROM nothing", "42P01", success, failure, 0},
+			{raise("55P03"), "55P03", ignored, ignored, 0},
+			{raise("53100"), "53100", failure, failure, 2},
+			{raise("25006"), "25006", failure, failure, 2},
 		} {
 			for name, verb := range verbs {
-				before, retries := r.guard.Stats().Counts, r.retries()
+				retries := r.retries()
 				err := verb(c.statement)
-				after := r.guard.Stats().Counts
-				got := seawall.Counts{Succeeded: after.Succeeded - before.Succeeded, Failed: after.Failed - before.Failed, Ignored: after.Ignored - before.Ignored}
 				sent, _ := errors.AsType[*pgconn.PgError](err)
-				answer := seawall.OutcomeOf(err) == seawall.Success
-				if sent == nil || sent.Code != c.code || got.Succeeded != c.want.Succeeded || got.Failed != c.want.Failed || got.Ignored != c.want.Ignored ||
-					r.retries()-retries != c.retries || !seawall.NeverRan(err) || answer != (c.want.Succeeded == 1) {
-					r.Errorf("%s %q: %v after %d retries, counted as %+v; never ran: %v", name, c.statement, err, r.retries()-retries, got, seawall.NeverRan(err))
+				if sent == nil || sent.Code != c.code || inside != c.inside || seawall.OutcomeOf(err) != c.outside || r.retries()-retries != c.retries || !seawall.NeverRan(err) {
+					r.Errorf("%s %q: %v after %d retries, counted as %s and then %s; never ran: %v",
+						name, c.statement, err, r.retries()-retries, inside, seawall.OutcomeOf(err), seawall.NeverRan(err))
 				}
 			}
 		}

@@ -69,7 +69,7 @@ func finish[X Tx](ctx context.Context, tx X, alive func() bool, fn func(context.
 	}
 	rolledBack := tx.Rollback(ctx) == nil && ctx.Err() == nil
 	if !rolledBack && ctx.Err() == nil && alive() { // Fn has ended the transaction itself, and may have committed.
-		return verdict.Ignored(err).Restrict(verdict.Never)
+		return verdict.CallersOwn(err)
 	}
 	return judge(err, func() bool { return rolledBack }).Unstarted()
 }

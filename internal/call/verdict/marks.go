@@ -31,7 +31,7 @@ func Of(ctx context.Context, err error, classify func(error) error) *Verdict {
 	}
 	switch seawall.OutcomeOf(marked) {
 	case seawall.Success:
-		v.Restrict(Never).outcome = seawall.Success
+		v.Restrict(Never).outcome, v.callers = seawall.Success, false
 	case seawall.Ignored:
 		v.outcome = seawall.Ignored
 		if _, rejected := errors.AsType[*seawall.Rejection](marked); rejected {
@@ -46,7 +46,7 @@ func Of(ctx context.Context, err error, classify func(error) error) *Verdict {
 		v.Unstarted()
 	}
 	v.Delay = cmp.Or(Delay(marked), v.Delay)
-	if v.outcome == seawall.Success && seawall.OutcomeOf(v.Err) != seawall.Success {
+	if v.outcome == seawall.Success && !v.callers && seawall.OutcomeOf(v.Err) != seawall.Success {
 		v.Err = seawall.Permanent(v.Err)
 	}
 	return v

@@ -24,6 +24,7 @@ type Verdict struct {
 	outcome seawall.Outcome
 	stage   stage
 	repeat  Repeat
+	callers bool // a success whose Err is no answer
 }
 
 // A stage says how far an attempt got, and which side ended it.
@@ -51,6 +52,12 @@ const (
 
 // Answer is an error with which the dependency answered, such as "not found".
 func Answer(err error) *Verdict { return &Verdict{Err: err, outcome: seawall.Success, repeat: Never} }
+
+// CallersOwn is the caller's own error, in an attempt that the dependency served well. Unlike
+// an [Answer] it stays a failure to whatever stands outside, which must not store it.
+func CallersOwn(err error) *Verdict {
+	return &Verdict{Err: err, outcome: seawall.Success, repeat: Never, callers: true}
+}
 
 // Failure is an error that counts against the dependency.
 func Failure(err error) *Verdict { return &Verdict{Err: err, outcome: seawall.Failure, repeat: ByVerb} }
