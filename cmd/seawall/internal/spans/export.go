@@ -2,7 +2,6 @@ package spans
 
 import (
 	"cmp"
-	"fmt"
 	"runtime"
 )
 
@@ -60,13 +59,19 @@ func (x *export) endPiece(f format, r *resource) error {
 	x.pieces++
 	switch {
 	case r == nil || r.complete:
-		if len(b.data) >= batchBytes || len(b.pieces) >= batchPieces {
-			return x.dispatch(min(runtime.GOMAXPROCS(0), 8))
-		}
-	case len(b.data) > largestObject || len(b.pieces) > mostTraceSpans:
-		return fmt.Errorf("more than %d MiB or %d spans come before their resource; write the resource first", largestObject>>20, mostTraceSpans)
+		return x.dispatchIfFull()
+	case len(b.data) > mostWaitingBytes || len(b.pieces) > mostWaitingSpans:
+		return b.setAside(r)
 	}
 	return nil
+}
+
+func (x *export) dispatchIfFull() error {
+	if len(x.batch.data) < batchBytes && len(x.batch.pieces) < batchPieces {
+		return nil
+	}
+	const mostAtOnce = 8 // One goroutine cannot cut pieces for more.
+	return x.dispatch(min(runtime.GOMAXPROCS(0), mostAtOnce))
 }
 
 func (x *export) reject(cause error) {
@@ -109,12 +114,22 @@ func (x *export) collect(b *batch) {
 	}
 }
 
+func (b *batch) beginOf(piece int) int {
+	if piece == 0 {
+		return 0
+	}
+	return b.pieces[piece-1].end
+}
+
+func (b *batch) truncate(pieces int) {
+	b.data, b.pieces = b.data[:b.beginOf(pieces)], b.pieces[:pieces]
+}
+
 func (b *batch) decode() {
 	defer close(b.done)
-	begin := 0
-	for _, p := range b.pieces {
+	for i, p := range b.pieces {
 		var err error
-		switch data := b.data[begin:p.end]; p.format {
+		switch data := b.data[b.beginOf(i):p.end]; p.format {
 		case jaegerTrace:
 			err = b.decodeJaeger(data)
 		case zipkinSpan:
@@ -122,7 +137,7 @@ func (b *batch) decode() {
 		default:
 			err = b.decodeOTLP(data, p)
 		}
-		if begin = p.end; err != nil {
+		if err != nil {
 			b.rejected = append(b.rejected, err)
 		}
 	}

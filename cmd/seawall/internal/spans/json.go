@@ -62,7 +62,7 @@ func (j *jsonReader) readObject() error {
 		switch string(key) {
 		case "resourceSpans", "resource_spans", "batches": // Tempo has the last.
 			wrapper = true
-			return j.elements(j.readResourceSpans)
+			return j.elements(func() error { return j.withResource(otlpJSON, j.readResourceSpans) })
 		case "data", "result", "trace", "traces": // The answers of Jaeger's and Tempo's APIs.
 			wrapper = true
 			return j.readValue()
@@ -103,8 +103,7 @@ func (j *jsonReader) readObject() error {
 	return j.endPiece(format, nil)
 }
 
-func (j *jsonReader) readResourceSpans() error {
-	r := new(resource)
+func (j *jsonReader) readResourceSpans(r *resource) error {
 	span := func() (err error) {
 		if j.batch.data, err = j.value(j.batch.data, largestSpan); errors.Is(err, errTooLarge) {
 			j.reject(err)
@@ -114,14 +113,13 @@ func (j *jsonReader) readResourceSpans() error {
 		}
 		return j.endPiece(otlpJSON, r)
 	}
-	defer func() { r.complete = true }()
 	return j.fields(func(key []byte) (err error) {
 		switch {
 		case string(key) == "resource" && !r.complete:
 			if r.data, err = j.value(nil, largestSpan); errors.Is(err, errTooLarge) {
 				return j.fail("%v", errLargeResource)
 			}
-			r.complete = true
+			r.complete = err == nil
 			return err
 		case !slices.Contains(scopeKeys, string(key)):
 			return j.skip()

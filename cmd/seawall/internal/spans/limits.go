@@ -13,7 +13,7 @@ const (
 	mostAdoptions  = 200 // in one trace, since each looks at all its spans
 
 	largestSpan    = 4 << 20
-	largestObject  = 64 << 20 // a trace of Jaeger's, or the spans that wait for their resource
+	largestObject  = 64 << 20 // a trace of Jaeger's
 	largestRequest = 32 << 20
 	deepestJSON    = 100
 	longestName    = 100

@@ -7,23 +7,12 @@ import (
 	"encoding/hex"
 	"errors"
 	"regexp"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 	"google.golang.org/protobuf/encoding/protowire"
 )
-
-// A resource is the process of the OTLP spans around it.
-type resource struct {
-	data     []byte
-	complete bool // Until then, its spans are not decoded.
-
-	once   sync.Once
-	origin origin
-	err    error
-}
 
 // The libraries' own errors quote the input, which may be personal.
 var (

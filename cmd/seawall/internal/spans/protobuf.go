@@ -36,7 +36,7 @@ func (x *export) readProtobuf(from *bufio.Reader, framed bool) error {
 		if number != resourceSpansField {
 			return p.skip(size)
 		}
-		return p.readResourceSpans(size)
+		return p.withResource(otlpProtobuf, func(r *resource) error { return p.readResourceSpans(r, size) })
 	}
 	for {
 		_, err := from.Peek(1)
@@ -60,9 +60,7 @@ func (x *export) readProtobuf(from *bufio.Reader, framed bool) error {
 	}
 }
 
-func (p *protobufReader) readResourceSpans(size int64) error {
-	r := new(resource)
-	defer func() { r.complete = true }()
+func (p *protobufReader) readResourceSpans(r *resource, size int64) error {
 	span := func(number protowire.Number, size int64) (err error) {
 		if number != spansField {
 			return p.skip(size)
@@ -86,7 +84,7 @@ func (p *protobufReader) readResourceSpans(size int64) error {
 			return errLargeResource
 		}
 		r.data, err = p.take(nil, size)
-		r.complete = true
+		r.complete = err == nil
 		return err
 	})
 }
@@ -149,8 +147,13 @@ func (p *protobufReader) skip(size int64) error {
 
 func (p *protobufReader) take(to []byte, size int64) ([]byte, error) {
 	p.at += size
-	longer := slices.Grow(to, int(size))[:len(to)+int(size)]
-	if _, err := io.ReadFull(p.from, longer[len(to):]); err != nil {
+	return appendFrom(to, p.from, int(size))
+}
+
+// appendFrom appends that many bytes, or none.
+func appendFrom(to []byte, from io.Reader, size int) ([]byte, error) {
+	longer := slices.Grow(to, size)[:len(to)+size]
+	if _, err := io.ReadFull(from, longer[len(to):]); err != nil {
 		return to, err
 	}
 	return longer, nil

@@ -82,8 +82,7 @@ func (t *tidier) shapeCall(n *node) {
 	case len(n.children) == 0:
 		t.notes.add(untraced)
 		n.peer = cmp.Or(n.peer, t.text(unknownPeer))
-	case only(Server):
-		n.peer = t.service(&slices.MinFunc(n.children, byStart).record)
+	case only(Server): // The first is its peer, once their times are settled.
 	case only(Consumer):
 		n.kind = Producer
 	default:

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 )
 
@@ -16,16 +15,14 @@ const runLength = 1 << 18
 type sorter struct {
 	runLength int
 	held      []record
-	file      *os.File // nil until a run is full
+	file      *temporary // nil until a run is full
 	runs      int
 }
-
-func (s *sorter) len() int { return s.runs*s.runLength + len(s.held) }
 
 func (s *sorter) add(r *record) error {
 	if len(s.held) == s.runLength {
 		if err := s.spill(); err != nil {
-			return fmt.Errorf("so many spans need a temporary file; set TMPDIR to a folder with room: %w", err)
+			return noRoom(err)
 		}
 	}
 	s.held = append(s.held, *r)
@@ -38,10 +35,9 @@ func (s *sorter) sortHeld() {
 
 func (s *sorter) spill() (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "seawall-spans-"); err != nil {
+		if s.file, err = newTemporary(); err != nil {
 			return err
 		}
-		_ = os.Remove(s.file.Name()) // So a killed process leaves nothing. Windows refuses until it is closed.
 	}
 	s.sortHeld()
 	to := bufio.NewWriterSize(io.NewOffsetWriter(s.file, int64(s.runs)*s.runSize()), 1<<16)
@@ -129,11 +125,8 @@ func (s *sorter) eachTrace(ctx context.Context, most int, visit func(records []r
 }
 
 // close empties the sorter.
-func (s *sorter) close() (err error) {
-	if s.file != nil {
-		err = s.file.Close()
-		_ = os.Remove(s.file.Name()) // Only on Windows is it still there.
-	}
+func (s *sorter) close() error {
+	err := s.file.close()
 	*s = sorter{runLength: s.runLength}
 	return err
 }

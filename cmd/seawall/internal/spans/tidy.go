@@ -86,6 +86,9 @@ func (t *tidier) store(root *node, to *sorter) (err error) {
 	root.walk(func(n *node) {
 		slices.SortFunc(n.children, byStart)
 		r := n.record
+		if r.kind == Client && len(n.children) > 0 {
+			r.peer = t.service(&n.children[0].record)
+		}
 		r.order, r.trace, r.id, r.parent = root.start, t.traces, count, uint64(len(n.children))
 		if count++; err == nil {
 			err = to.add(&r)
