@@ -20,8 +20,9 @@ const ms = time.Millisecond
 // anywhere, be unfair, and pause, and each of its steps takes a little longer than asked.
 type app struct {
 	*rand.Rand
-	env    *env.Env
-	traces []*spans.Trace
+	env       *env.Env
+	traces    []*spans.Trace
+	latencies []time.Duration // as users saw them
 	// pausedUntil is the end of a pause of the whole machine.
 	pausedUntil time.Duration
 	// pace returns the time to the next request, given the mean. It is random if nil.
@@ -43,8 +44,9 @@ func record(p program, rate float64, requests int, seed uint64) *app {
 	a.pace = a.exponential
 	handle, running := p(a), requests
 	request := func() {
-		user := scope{a, &spans.Span{}}
+		user, began := scope{a, &spans.Span{}}, a.now()
 		handle(user)
+		a.latencies = append(a.latencies, a.now()-began)
 		a.traces, running = append(a.traces, &spans.Trace{Root: user.span.Children[0]}), running-1
 	}
 	for range a.users {

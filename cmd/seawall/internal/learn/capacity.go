@@ -95,7 +95,7 @@ func (sys *system) bounded(s *service) bool {
 // holdsThroughQueue reports whether a request may wait for another limit while it holds l.
 func (sys *system) holdsThroughQueue(l *limit) bool {
 	return slices.ContainsFunc(sys.limits, func(other *limit) bool {
-		return other != l && l != l.service.lock && l != l.service.cores && l.service.reaches(other.service, map[*service]bool{})
+		return other != l && (l.kind == workersKind || l.kind == poolKind || l.around != nil) && l.service.reaches(other.service, map[*service]bool{})
 	})
 }
 

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/seawall-go/seawall/cmd/seawall/internal/spans"
 )
 
 var (
@@ -26,7 +24,9 @@ var limited = []struct {
 }{
 	{"workers within the span", 195, "web", func(a *app) func(scope) {
 		workers := a.semaphore(4)
-		return web(func(s scope) { workers.with(func() { s.sleep(s.exponential(10 * ms)); s.call("db", 9500*time.Microsecond) }) })
+		return web(func(s scope) {
+			workers.with(func() { s.sleep(s.exponential(10 * ms)); s.call("db", 9500*time.Microsecond) })
+		})
 	}},
 	{"workers between the spans", 392, "api", func(a *app) func(scope) {
 		workers := a.semaphore(8)
@@ -42,7 +42,11 @@ var limited = []struct {
 	}},
 	{"a pool before the client span", 186, "db", func(a *app) func(scope) {
 		pool := a.semaphore(4)
-		return web(func(s scope) { s.sleep(s.exponential(8 * ms)); pool.with(func() { s.call("db", 20*ms) }); s.call("log", 5*ms) })
+		return web(func(s scope) {
+			s.sleep(s.exponential(8 * ms))
+			pool.with(func() { s.call("db", 20*ms) })
+			s.call("log", 5*ms)
+		})
 	}},
 	{"a pool for calls side by side", 28, "db", func(a *app) func(scope) {
 		pool := a.semaphore(3)
@@ -78,7 +82,11 @@ var limited = []struct {
 	}},
 	{"a lock in varying work", 95, "web", func(a *app) func(scope) {
 		lock := a.semaphore(1)
-		return web(func(s scope) { s.sleep(s.exponential(10 * ms)); lock.hold(s.about(10*ms, 0.3)); s.sleep(s.exponential(5 * ms)) })
+		return web(func(s scope) {
+			s.sleep(s.exponential(10 * ms))
+			lock.hold(s.about(10*ms, 0.3))
+			s.sleep(s.exponential(5 * ms))
+		})
 	}},
 	{"a short lock in long work", 190, "web", func(a *app) func(scope) {
 		lock := a.semaphore(1)
@@ -96,6 +104,21 @@ var limited = []struct {
 			s.call("log", 10*ms)
 		})
 	}},
+	{"a connection for a whole transaction", 143, "web", func(a *app) func(scope) {
+		pool := a.semaphore(4)
+		return web(func(s scope) {
+			s.call("auth", 10*ms)
+			pool.with(func() { s.call("db", 6*ms); s.sleep(8 * ms); s.call("db", 12*ms) })
+			s.call("log", 10*ms)
+		})
+	}},
+	{"workers that a burst overloads", 286, "db", func(a *app) func(scope) {
+		workers := a.semaphore(3)
+		a.pace = func(mean time.Duration) time.Duration {
+			return a.exponential(mean / time.Duration(1+2*truth(a.now()/time.Second == 2)))
+		}
+		return web(func(s scope) { s.client("db", func(scope) { workers.hold(s.about(10*ms, 0.3)) }) })
+	}},
 	{"a lock of one route", 158, "web", func(a *app) func(scope) {
 		lock := a.semaphore(1)
 		return func(user scope) {
@@ -110,7 +133,9 @@ var limited = []struct {
 		pool, lock := a.semaphore(4), a.semaphore(1)
 		return web(func(s scope) {
 			pool.with(func() {
-				s.client("db", func(c scope) { c.serve("db", "GET /", func(s scope) { s.sleep(5 * ms); lock.hold(s.about(10*ms, 0.3)) }) })
+				s.client("db", func(c scope) {
+					c.serve("db", "GET /", func(s scope) { s.sleep(5 * ms); lock.hold(s.about(10*ms, 0.3)) })
+				})
 			})
 		})
 	}},
@@ -153,8 +178,8 @@ func TestALimitIsFoundWhereverItsQueueLies(t *testing.T) {
 					t.Errorf("no capacity\n%s", report.Warnings)
 					continue
 				}
-				busier := record(c.program, 0.85*c.capacity, 2**requests, seed).traces
-				real := 1000 * quantile(sortedSeconds(busier, func(t *spans.Trace) time.Duration { return t.Root.Duration() }), 0.5)
+				busier := record(c.program, 0.85*c.capacity, 2**requests, seed).latencies
+				real := 1000 * quantile(sortedSeconds(busier, time.Duration.Abs), 0.5)
 				predicted := simulate(t, atRate(t, report.Scenario, 0.85*c.capacity, 6000), seed).Latency.P50
 				t.Logf("capacity %+.0f%%, median at 85%% %+.0f%%: %v", 100*(report.Capacity.Rate/c.capacity-1), 100*(predicted/real-1), report.Limits)
 				if !within(report.Capacity.Rate, c.capacity, 0.2) || report.Capacity.Service != c.service {
@@ -166,7 +191,11 @@ func TestALimitIsFoundWhereverItsQueueLies(t *testing.T) {
 }
 
 func TestNoLimitIsInvented(t *testing.T) {
-	plain := web(func(s scope) { s.sleep(s.about(2*ms, 0.2)); s.call("api", 10*ms); s.client("db", func(s scope) { s.sleep(20 * ms) }) })
+	plain := web(func(s scope) {
+		s.sleep(s.about(2*ms, 0.2))
+		s.call("api", 10*ms)
+		s.client("db", func(s scope) { s.sleep(20 * ms) })
+	})
 	for name, program := range map[string]program{
 		"random arrivals": func(*app) func(scope) { return plain },
 		"even arrivals": func(a *app) func(scope) {
@@ -174,7 +203,9 @@ func TestNoLimitIsInvented(t *testing.T) {
 			return plain
 		},
 		"bursts": func(a *app) func(scope) {
-			a.pace = func(mean time.Duration) time.Duration { return a.exponential(10*mean) * time.Duration(truth(a.IntN(10) == 0)) }
+			a.pace = func(mean time.Duration) time.Duration {
+				return a.exponential(10*mean) * time.Duration(truth(a.IntN(10) == 0))
+			}
 			return plain
 		},
 		"one user":                           func(a *app) func(scope) { a.users = 1; return plain },

@@ -17,8 +17,8 @@ type turn struct {
 // A plateau is a number in flight that turns reach often and do not pass.
 type plateau struct {
 	size int
-	// waiters began the moment that another request's turn ended.
-	waiters []*visit
+	// moment is how long it takes at most to hand a slot on.
+	moment time.Duration
 	// full is the share of the turns that took the last slot.
 	full     float64
 	evidence float64
@@ -51,12 +51,28 @@ func findPlateau(turns []turn) (best plateau) {
 	return best
 }
 
+// waiters returns the visits that may have waited: those that began when every slot had just been taken.
+func (p plateau) waiters(turns []turn) map[*visit]bool {
+	passages := make([]passage, len(turns))
+	for i, t := range turns {
+		passages[i] = passage{visit: t.visit, place: t.place, arrive: t.from, leave: t.to + 3*p.moment}
+	}
+	sortPassages(passages)
+	waiters := map[*visit]bool{}
+	for i, n := range inFlight(passages) {
+		if n >= p.size {
+			waiters[passages[i].visit] = true
+		}
+	}
+	return waiters
+}
+
 // A level is what happened while a certain number were in flight.
 type level struct {
 	time          time.Duration
 	reached, left int
-	// waiters began within a moment after another request's turn had ended at this level.
-	waiters []*visit
+	// handedOn counts the turns that left and were followed within a moment by one of another request.
+	handedOn int
 }
 
 func plateauWithin(places [][]turn, moment time.Duration, meanGap float64) plateau {
@@ -75,10 +91,10 @@ func plateauWithin(places [][]turn, moment time.Duration, meanGap float64) plate
 	kept := float64(top.time) / max(meanGap, 1)
 	chance := -math.Expm1(-2 * float64(moment) / max(meanGap, 1))
 	if below := levels[size-1]; below.left >= fewestPassages {
-		chance = max(chance, float64(len(below.waiters))/float64(below.left)/2)
+		chance = max(chance, float64(below.handedOn)/float64(below.left)/2)
 	}
-	share := float64(len(top.waiters)) / float64(max(top.left, 1))
-	if len(top.waiters) < 5 || kept < leastEvidence || share < 2*chance {
+	share := float64(top.handedOn) / float64(max(top.left, 1))
+	if top.handedOn < 5 || kept < leastEvidence || share < 2*chance {
 		return plateau{}
 	}
 	share = min(share, 0.999)
@@ -86,7 +102,7 @@ func plateauWithin(places [][]turn, moment time.Duration, meanGap float64) plate
 	if evidence < 2*leastEvidence {
 		return plateau{}
 	}
-	return plateau{size, top.waiters, float64(top.reached) / float64(turns), evidence}
+	return plateau{size, moment, float64(top.reached) / float64(turns), evidence}
 }
 
 // countLevels adds the sorted turns of one place. A span may end a moment
@@ -121,7 +137,7 @@ func countLevels(levels []level, turns []turn, moment time.Duration) []level {
 			case t.visit.caller != nil && t.visit.caller == r.visit.caller:
 				levels[r.level].left-- // A request goes on with its own calls, with or without a limit.
 			case t.ready < r.to-moment:
-				levels[r.level].waiters = append(levels[r.level].waiters, t.visit)
+				levels[r.level].handedOn++
 			}
 		}
 	}

@@ -109,7 +109,7 @@ func makeTrip(t *testing.T, seed uint64) (trip trip) {
 	trip.truth = atRate(t, s, trip.busy*trip.capacity, 5000)
 
 	var export bytes.Buffer
-	writer := spans.NewWriter(&export, spans.JSONLines, seed)
+	writer := spans.NewWriter(&export, spans.Protobuf, seed)
 	var busiest []passage
 	run, err := virtualnet.RunTraced(t.Context(), trip.truth, seed, func(time.Duration) {}, func(span model.Span) {
 		if writer.Write(span); span.Service == trip.busiest && span.Kind == model.ServerSpan {

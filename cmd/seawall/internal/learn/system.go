@@ -75,6 +75,8 @@ type link struct {
 	attempts []*visit
 	guard    guard
 	pool     *limit
+	// pooledBefore means that a call waits for the pool before its span begins.
+	pooledBefore bool
 }
 
 type route struct {
@@ -89,9 +91,9 @@ type route struct {
 	// served means that its visits are requests or messages, and not jobs or pieces of a trace.
 	served bool
 
-	work, locked scenario.Time
-	errors       float64
-	steps        []step
+	work, held scenario.Time
+	errors     float64
+	steps      []step
 	// match is its pattern in the scenario, and path a request that matches it.
 	match, path string
 }
@@ -108,8 +110,8 @@ type visit struct {
 	sent, start, end, answered time.Duration
 	// queued is its wait for a connection before sent, and waited that within its own time.
 	queued, waited time.Duration
-	// locked is the part of its own time for which it held the service's lock or a core.
-	locked time.Duration
+	// held is the part of its own time for which it held the service's lock or a core.
+	held time.Duration
 
 	replica int
 	// outcome is what the caller saw.

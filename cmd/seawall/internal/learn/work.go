@@ -26,16 +26,16 @@ func surest(visits []*visit) []*visit {
 // findWork works out the route's own time and its own errors.
 func (r *route) findWork() {
 	visits := surest(r.visits)
-	if holders := where(visits, func(v *visit) bool { return v.locked > 0 }); len(holders) > 0 {
+	if holders := where(visits, func(v *visit) bool { return v.held > 0 }); len(holders) > 0 {
 		visits = holders
-		r.locked = distribution(sortedSeconds(visits, func(v *visit) time.Duration { return v.locked }), 0)
+		r.held = distribution(sortedSeconds(visits, func(v *visit) time.Duration { return v.held }), 0)
 	}
 	whole := quantile(sortedSeconds(visits, func(v *visit) time.Duration { return v.duration() - v.waited }), 0.5)
 	r.work = distribution(sortedSeconds(visits, func(v *visit) time.Duration {
 		if !v.hasServer && v.cutShort() {
 			return 2 * v.work() // All that is known is that it would have taken longer.
 		}
-		return max(v.work()-v.locked, 0)
+		return max(v.work()-v.held, 0)
 	}), whole)
 	survived := map[*route]bool{}
 	for _, s := range r.steps {

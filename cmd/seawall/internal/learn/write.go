@@ -156,25 +156,46 @@ func (w *writer) lock(s *service) {
 	if s.replicas == 1 {
 		w.line(2, "workers: "+strconv.Itoa(s.lock.size), "%s", w.evidence(s.lock))
 	}
-	routes := s.lockedRoutes()
-	if len(routes) == 1 {
-		w.line(2, "work: "+timeText(routes[0].locked), "")
-		return
+	depth, routes := 2, s.lockedRoutes()
+	if len(routes) > 1 {
+		w.line(2, "routes:", "")
+		depth = 4
 	}
-	w.line(2, "routes:", "")
 	for _, r := range routes {
-		w.line(3, "- "+flow{"match: " + quoted(r.match), "work: " + timeText(r.locked)}.String(), "")
+		if len(routes) > 1 {
+			w.line(3, "- match: "+quoted(r.match), "")
+		}
+		w.line(depth, "work: "+timeText(r.held), "")
+		if _, locked, _ := r.aroundLock(); len(locked) > 0 {
+			w.patience(depth, locked)
+			w.line(depth, "calls:", "")
+			w.steps(depth+1, s, locked)
+		}
 	}
 }
 
+// aroundLock splits the route's steps into those before the service's lock, under it and after it.
+func (r *route) aroundLock() (before, locked, after []step) {
+	first, last := 0, 0
+	for i, s := range r.steps {
+		if lock := r.service.lock; lock != nil && lock.around != nil && slices.ContainsFunc(s.calls, func(c call) bool { return c.to.service == lock.around.to }) {
+			if last == 0 {
+				first = i
+			}
+			last = i + 1
+		}
+	}
+	return r.steps[:first], r.steps[first:last], r.steps[last:]
+}
+
 func (s *service) lockedRoutes() []*route {
-	return where(s.routes, func(r *route) bool { return s.lock != nil && r.locked != scenario.Time{} })
+	return where(s.routes, func(r *route) bool { return s.lock != nil && r.held != scenario.Time{} })
 }
 
 func (w *writer) route(depth int, r *route) {
 	s := r.service
-	if s.cores != nil && r.locked != (scenario.Time{}) {
-		w.line(depth, "cpu: "+timeText(r.locked), "")
+	if s.cores != nil && r.held != (scenario.Time{}) {
+		w.line(depth, "cpu: "+timeText(r.held), "")
 	}
 	if n := len(r.visits); n < enoughSamples && w.arrivals.traces >= fewTraces {
 		w.line(depth, "work: "+timeText(r.work), "rough: from %s", counted(n, "request"))
@@ -184,31 +205,43 @@ func (w *writer) route(depth int, r *route) {
 	if r.errors > 0 {
 		w.line(depth, "errors: "+percent(r.errors), "")
 	}
-	if slices.ContainsFunc(r.steps, func(s step) bool {
+	if !slices.Contains(s.lockedRoutes(), r) {
+		if w.patience(depth, r.steps); len(r.steps) > 0 {
+			w.line(depth, "calls:", "")
+			w.steps(depth+1, s, r.steps)
+		}
+		return
+	}
+	before, _, after := r.aroundLock()
+	w.patience(depth, slices.Concat(before, after))
+	w.line(depth, "calls:", "")
+	w.steps(depth+1, s, before)
+	f, comment := flow{"to: " + quoted(s.lockName)}, ""
+	f.addIf(len(s.lockedRoutes()) > 1, "route", quoted(r.path))
+	if s.replicas > 1 { // Each replica has a lock of its own.
+		f, comment = append(f, "pool: "+strconv.Itoa(s.lock.size)), w.evidence(s.lock)
+	}
+	w.line(depth+1, "- "+f.String(), "%s", comment)
+	w.steps(depth+1, s, after)
+}
+
+func (w *writer) patience(depth int, steps []step) {
+	if slices.ContainsFunc(steps, func(s step) bool {
 		return s.together && slices.ContainsFunc(s.calls, func(c call) bool { return c.optional })
 	}) {
 		w.line(depth, "patience: 60s", "assumed: it waits for its optional calls")
 	}
-	locked := slices.Contains(s.lockedRoutes(), r)
-	if len(r.steps) > 0 || locked {
-		w.line(depth, "calls:", "")
-	}
-	if locked {
-		f, comment := flow{"to: " + quoted(s.lockName)}, ""
-		f.addIf(len(s.lockedRoutes()) > 1, "route", quoted(r.path))
-		if s.replicas > 1 { // Each replica has a lock of its own.
-			f, comment = append(f, "pool: "+strconv.Itoa(s.lock.size)), w.evidence(s.lock)
-		}
-		w.line(depth+1, "- "+f.String(), "%s", comment)
-	}
-	for _, step := range r.steps {
-		inner := depth + 1
+}
+
+func (w *writer) steps(depth int, from *service, steps []step) {
+	for _, step := range steps {
+		inner := depth
 		if step.together {
-			w.line(inner, "- together:", "")
+			w.line(depth, "- together:", "")
 			inner += 2
 		}
 		for _, c := range step.calls {
-			w.call(inner, s, c)
+			w.call(inner, from, c)
 		}
 	}
 }
