@@ -41,7 +41,9 @@ func (*simCommand) Help() string {
 
 func (*learnCommand) Help() string {
 	return examples(
+		"seawall learn example --out system.yaml",
 		"seawall learn traces.json --out system.yaml",
+		"seawall learn --listen 4318 --for 5m --out system.yaml",
 		"seawall learn exports/ --sample 10% --json",
 	)
 }

@@ -58,8 +58,8 @@ func (c *collector) visit(s *service, span *spans.Span) *visit {
 // serve returns the visit of a span that belongs to the service itself.
 func (c *collector) serve(s *service, span *spans.Span) *visit {
 	v := c.visit(s, span)
-	v.hasServer, v.replica, v.unsure, s.traced = true, span.Replica, span.Inferred, true
-	v.route.served = v.route.served || span.Kind != spans.Internal
+	v.hasServer, v.replica, v.inferred, v.unsure = true, span.Replica, span.Inferred, span.Inferred
+	v.route.served = v.route.served || span.Kind != spans.Internal && !span.Inferred
 	if p := s.presence[span.Replica]; p != nil {
 		p.last, p.visits = max(p.last, span.Start), p.visits+1
 	} else if span.Replica > 0 && len(s.presence) < mostReplicas {

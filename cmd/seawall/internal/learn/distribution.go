@@ -33,10 +33,13 @@ func distribution(sorted []float64, whole float64) scenario.Time {
 		return worst, index
 	}
 	exponential := func(z float64) time.Duration { return duration(-mean * math.Log(math.Erfc(z/math.Sqrt2)/2)) }
-	if off, _ := misfit(exponential); off < near && n >= 30 {
+	if off, _ := misfit(exponential); off < near && n >= enoughSamples {
 		return scenario.Time{Mean: rounded(mean)}
 	}
 	t := scenario.Time{Median: full.Median, P99: full.P99}
+	if n < enoughSamples {
+		return t
+	}
 	for range full.Percentiles() {
 		off, worst := misfit(t.At)
 		if off < near {
@@ -51,17 +54,14 @@ func distribution(sorted []float64, whole float64) scenario.Time {
 	return t
 }
 
-// withMean moves the percentile that brings the mean nearest, since capacity follows the
+// withMean moves one upper percentile to bring the mean near, since capacity follows the
 // mean. That is needed where samples fall into two heaps, and a percentile lies at the edge of one.
 func withMean(t scenario.Time, mean, near float64) scenario.Time {
 	off := func(t scenario.Time) float64 { return math.Abs(t.Average().Seconds()/mean - 1) }
 	best := t
-	for i := 1; i < len(t.Percentiles())-1 && off(t) > near; i++ {
+	for i := len(t.Percentiles()) - 2; t.Percentiles()[i].Z > 0 && off(best) > near; i-- {
 		moved := t
 		points := moved.Percentiles()
-		if points[i].Value == &moved.Median {
-			continue
-		}
 		low, high := *points[i-1].Value, *points[i+1].Value
 		for range 12 {
 			if *points[i].Value = rounded(math.Sqrt(low.Seconds() * high.Seconds())); moved.Average().Seconds() < mean {

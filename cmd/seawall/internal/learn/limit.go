@@ -91,6 +91,9 @@ func (l *link) findPoolBeforeSpans() {
 		}
 	}
 	p := findPlateau(turns)
+	if p.size == 0 && len(turns) >= fewestPassages {
+		p = findSharedWidth(turns)
+	}
 	if p.size == 0 {
 		return
 	}

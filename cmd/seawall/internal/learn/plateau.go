@@ -143,3 +143,35 @@ func countLevels(levels []level, turns []turn, moment time.Duration) []level {
 	}
 	return levels
 }
+
+// findSharedWidth finds a pool that one request fills by itself. Each request could have a
+// limit of its own, but then two that meet would pass it. So a few meetings are enough.
+func findSharedWidth(turns []turn) plateau {
+	moment := duration(quantile(sortedSeconds(turns, func(t turn) time.Duration { return t.to - t.from }), 0.5)) / 60
+	width := func(turns []turn) int {
+		intervals := make([]interval, len(turns))
+		for i, t := range turns {
+			intervals[i] = interval{t.from, t.to - moment}
+		}
+		return peak(intervals)
+	}
+	places := groups(turns, func(t turn) int { return t.place })
+	size, meetings := 0, 0
+	for _, own := range places {
+		size = max(size, width(own))
+	}
+	for _, own := range places {
+		sortBy(own, func(t turn) time.Duration { return t.from })
+		var fullUntil time.Duration // the last start of a request that had more calls than slots
+		for _, request := range groups(own, func(t turn) *visit { return t.visit.caller }) {
+			meetings += int(truth(request[0].from < fullUntil))
+			if len(request) > size && width(request) == size {
+				fullUntil = max(fullUntil, request[len(request)-1].from)
+			}
+		}
+	}
+	if size < 2 || meetings < 2 {
+		return plateau{}
+	}
+	return plateau{size: size, moment: moment}
+}

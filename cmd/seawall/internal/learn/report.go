@@ -97,7 +97,7 @@ func (r *Report) String() string {
 	}
 	say := func(format string, args ...any) { row(fmt.Sprintf(format, args...)) }
 
-	say("Learned %s from %s (%s), at %s requests a second.", counted(len(r.Scenario.Services), "service"), counted(r.Traces, "trace"), counted(r.Spans, "span"), number(r.Rate))
+	say("Learned %s from %s (%s), with a load of %s a second.", counted(len(r.Scenario.Services), "service"), counted(r.Traces, "trace"), counted(r.Spans, "span"), number(r.Rate))
 	row()
 	row("Recorded / simulated", "a second", "median", "p99", "success")
 	const mostRows = 20
@@ -129,7 +129,7 @@ func (r *Report) String() string {
 	case r.Capacity != nil:
 		say("Capacity: about %s requests a second, %s times this load. %s fills first.", number(r.Capacity.Rate), number(significant(r.Capacity.Rate/r.Rate, 2)), r.Capacity.Service)
 	case len(r.Limits) == 0:
-		say("Capacity: not known. The traces show no limit, which takes requests that had to wait.")
+		say("Capacity: not known. The traces show no limit, so every size is assumed.")
 	default:
 		say("Capacity: not known.")
 	}

@@ -46,7 +46,7 @@ func adoptUnanswered(all []*visit) {
 	}
 	usual, counts := map[way]*route{}, map[[2]*route]int{}
 	for _, v := range all {
-		if v.caller != nil && v.hasServer {
+		if v.caller != nil && v.hasServer && !v.inferred {
 			from := v.caller.route
 			counts[[2]*route{from, v.route}]++
 			if w := (way{from, v.route.service}); counts[[2]*route{from, v.route}] > counts[[2]*route{from, usual[w]}] {
@@ -55,7 +55,7 @@ func adoptUnanswered(all []*visit) {
 		}
 	}
 	for _, v := range all {
-		if v.caller != nil && !v.hasServer && !v.route.served {
+		if v.caller != nil && !v.route.served {
 			if r := usual[way{v.caller.route, v.route.service}]; r != nil {
 				v.route = r
 			}

@@ -119,6 +119,7 @@ type visit struct {
 	hasClient, hasServer   bool
 	failed, async, isRetry bool
 	delayed                bool // it waited between sent and start
+	inferred               bool // its own span was lost, and its calls stand in for it
 	unsure                 bool // its own work cannot be told from its waits
 }
 

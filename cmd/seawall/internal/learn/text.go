@@ -76,6 +76,9 @@ func rateText(perSecond float64) string {
 }
 
 func durationText(d time.Duration) string {
+	if d > time.Minute && d%time.Minute == 0 {
+		return fmt.Sprintf("%dm", d/time.Minute)
+	}
 	if d >= time.Second {
 		return strconv.FormatFloat(float64(d)/float64(time.Second), 'f', -1, 64) + "s"
 	}

@@ -47,14 +47,14 @@ func (sys *system) write() []byte {
 	return w.Bytes()
 }
 
-// length returns the duration of the scenario: a minute, or more for a thousand requests, or less if they are a great many.
+// length returns the duration of the scenario: a minute, or up to ten for a thousand requests, or less if they are a great many.
 func (sys *system) length() time.Duration {
 	const mostRequests = 20_000_000
 	visits := 0
 	for _, s := range sys.services {
 		visits += len(s.visits())
 	}
-	minutes := min(math.Ceil(1000/sys.rate/60), longestRun.Minutes())
+	minutes := min(math.Ceil(1000/sys.rate/60), 10)
 	return time.Duration(max(min(60*minutes, mostRequests/sys.perSecond(visits)), 1)) * time.Second
 }
 
