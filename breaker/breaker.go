@@ -51,6 +51,9 @@ func (*guardAPI) Done(p *Permit, outcome seawall.Outcome) {
 	}
 }
 
+// Excuse makes a failure count as ignored, for a permit that is yet to be acquired.
+func (*guardAPI) Excuse(p *Permit) { p.excused = true }
+
 // Trickle chooses the kind of breaker: a guard's default one, or the textbook one.
 func (g *guardAPI) Trickle(trickles bool) {
 	g.breaker.mu.Lock()
@@ -82,6 +85,7 @@ type Permit struct {
 	took    time.Duration
 	ticket  ticket
 	timed   bool // took is set
+	excused bool
 	done    atomic.Bool
 }
 
@@ -178,6 +182,9 @@ func (b *Breaker) done(p *Permit, outcome seawall.Outcome) {
 	now := b.env.Recent()
 	if outcome == seawall.Success && b.calm.Load() == uint64(p.ticket.era)+1 && b.circuit.recent.Tick(now) {
 		return
+	}
+	if p.excused && outcome == seawall.Failure {
+		outcome = seawall.Ignored
 	}
 	if !p.timed {
 		p.took = now.Sub(p.start)

@@ -3,6 +3,7 @@ package outbound
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/hidden"
@@ -30,6 +31,12 @@ func (a *adapterAPI) Open(ctx context.Context, repeatable bool, fn func(deadline
 func (a *adapterAPI) OpenHedged(ctx context.Context, fn func(deadline.Opening) (io.Closer, error)) (winner io.Closer, done func(error), err error) {
 	return openHedged(ctx, a.guard, fn, func(loser io.Closer) { loser.Close() })
 }
+
+// HasQuota reports whether Hold would do anything.
+func (a *adapterAPI) HasQuota() bool { return a.guard.settings.Load().quota != nil }
+
+// Hold holds back all calls for d, because a response to the call of ctx has asked for that.
+func (a *adapterAPI) Hold(ctx context.Context, d time.Duration) { a.guard.hold(ctx, d) }
 
 // CountSend counts a send to the guard's dependency that has passed the guard by.
 func (a *adapterAPI) CountSend() { a.guard.sent.Add(1) }

@@ -7,21 +7,26 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/call/observe"
+	"github.com/seawall-go/seawall/internal/call/sizing"
 	"github.com/seawall-go/seawall/internal/call/verdict"
 	"github.com/seawall-go/seawall/internal/hidden"
+	"github.com/seawall-go/seawall/ratelimit"
 )
 
 // admit takes the attempt's permits and starts its clock, or returns the verdict
 // on why it may not run.
 func (a *attempt) admit(ctx context.Context) error {
 	if a.request != &ordinary {
-		ctx = context.WithValue(ctx, requestKey{}, &ordinary)
+		ctx = a.enter(ctx)
 	}
 	var err error
-	if a.settings.waits && !a.settings.DryRun {
-		err = a.awaitPermits(ctx)
-	} else {
+	switch {
+	case !a.settings.waits && !a.inJob, a.settings.DryRun:
 		err = a.takePermits(ctx)
+	case a.inJob:
+		err = a.awaitForJob(ctx)
+	default:
+		err = a.awaitPermits(ctx)
 	}
 	a.Init(a.guard.env, ctx, &a.settings.limits, a.limit())
 	if err != nil {
@@ -63,28 +68,38 @@ func (a *attempt) awaitPermits(ctx context.Context) error {
 
 // takePermits is the order of the stages.
 func (a *attempt) takePermits(ctx context.Context) (err error) {
-	g := a.guard
 	// An open breaker first, so that a doomed call spends no token and waits in no queue.
-	if err = hidden.Of(g.breaker).Check(); err == nil {
+	if err = hidden.Of(a.guard.breaker).Check(); err == nil {
 		// The rate limit before the bulkhead, so that waiting for a token holds no slot.
 		err = a.takeTokens(ctx)
 	}
 	if err != nil {
-		if a.settings.sizes {
-			g.sizer.TurnedAway(a.start)
-		}
-		return err
+		return a.turnedAway(err)
+	}
+	// The quota after the rate limit, so that it counts a call when it is sent.
+	if a.settings.quota != nil {
+		return a.takeWithQuota(ctx)
 	}
 	if err = a.takeSlot(ctx); err != nil {
 		return err
 	}
 	// The breaker's permit last, so that a probe never queues, and a refusal above
 	// never counts against the dependency.
-	return hidden.Of(g.breaker).Acquire(&a.probe)
+	return a.takeProbe()
+}
+
+func (a *attempt) takeProbe() error { return hidden.Of(a.guard.breaker).Acquire(&a.probe) }
+
+// turnedAway notes an attempt that did not get as far as the bulkhead.
+func (a *attempt) turnedAway(err error) error {
+	if a.settings.sizes {
+		a.guard.sizer.TurnedAway(a.start)
+	}
+	return err
 }
 
 func (a *attempt) takeTokens(ctx context.Context) error {
-	delay, err := hidden.Of(a.guard.limiter).Take(ctx, a.request.Cost, !a.settings.DryRun)
+	delay, err := hidden.Of(a.guard.limiter).Take(ctx, ratelimit.Request{Cost: a.request.Cost, Wait: a.inJob}, !a.settings.DryRun)
 	if err == nil && delay > 0 {
 		a.guard.emit(ctx, seawall.Event{Kind: seawall.Delayed, Duration: delay})
 	}
@@ -110,6 +125,13 @@ func (a *attempt) takeSlot(ctx context.Context) (err error) {
 		}
 	}
 	return err
+}
+
+// returnSlot undoes takeSlot.
+func (a *attempt) returnSlot() {
+	a.slot.Done(seawall.Ignored)
+	a.dropTicket()
+	a.slot, a.ticket = bulkhead.Permit{}, sizing.Ticket{}
 }
 
 // refused names and reports a pattern's refusal. It returns the error to act on,

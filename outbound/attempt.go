@@ -7,6 +7,7 @@ import (
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/call/deadline"
+	"github.com/seawall-go/seawall/internal/call/job"
 	"github.com/seawall-go/seawall/internal/call/sizing"
 	"github.com/seawall-go/seawall/internal/call/verdict"
 	"github.com/seawall-go/seawall/internal/env"
@@ -28,6 +29,7 @@ type attempt struct {
 	overflow bool // it is a stream, with a slot of the bulkhead for its place
 	awaited  bool // the stream's opening is no answer
 	ended    bool
+	inJob    bool
 	mu       sync.Mutex // orders becoming a stream and ending
 }
 
@@ -116,6 +118,12 @@ func (a *attempt) verdict(err error) *verdict.Verdict {
 	}
 	if v.Until = a.total().End; a.settings.DryRun {
 		v.Rehearse()
+	}
+	if a.inJob {
+		job.Of(a.Parent()).Attempted(&a.guard.dependency, v)
+	}
+	if !v.Conflict {
+		a.guard.hold(a.Parent(), v.Delay)
 	}
 	return v
 }

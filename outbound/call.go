@@ -5,6 +5,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/call/deadline"
+	"github.com/seawall-go/seawall/internal/call/job"
 	"github.com/seawall-go/seawall/internal/call/verdict"
 	"github.com/seawall-go/seawall/internal/env"
 )
@@ -106,6 +107,11 @@ func (c *call) end() {
 func (p *plan) finished(ctx context.Context, outcome seawall.Outcome, err error, stream bool) {
 	g := p.guard
 	g.tally.Finished(outcome)
+	if p.request != &ordinary {
+		if j := job.Of(ctx); j != nil {
+			j.Called(&g.dependency, outcome, err)
+		}
+	}
 	if g.hooks.observers.Any() {
 		g.emit(ctx, seawall.Event{Kind: seawall.Finished, Outcome: outcome, Duration: g.env.Now().Sub(p.began), Err: err, Stream: stream})
 	}

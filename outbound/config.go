@@ -29,6 +29,9 @@ type Config struct {
 	Retry retry.Config
 	// RateLimit counts attempts. It is off without a Rate.
 	RateLimit ratelimit.Config
+	// Quota keeps calls within a vendor's limits, and holds them all back when the vendor
+	// asks for a wait. It is off unless named.
+	Quota *QuotaConfig
 	// Bulkhead sizes itself unless it has a setting. It then limits calls only while the dependency
 	// is not keeping up, or while they hold all of the program's workers.
 	Bulkhead bulkhead.Config
@@ -68,6 +71,8 @@ func (c Config) Resolve() (Config, error) {
 	}
 	c.RateLimit, err = c.RateLimit.Resolve()
 	p.Nest("RateLimit", err)
+	c.Quota, err = c.Quota.resolve()
+	p.Nest("Quota", err)
 	if !c.sizesItself() {
 		c.Bulkhead, err = c.Bulkhead.Resolve()
 		p.Nest("Bulkhead", err)

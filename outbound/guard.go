@@ -5,7 +5,7 @@
 // a bulkhead outside them holds its slot through every backoff. A Guard runs
 // them in one order:
 //
-//	total timeout > retry or hedge > ( rate limit > bulkhead > breaker > attempt timeout > call )
+//	total timeout > retry or hedge > ( rate limit > quota > bulkhead > breaker > attempt timeout > call )
 //
 // The verb says what a call tolerates: [Guard.Do], [Get] and [Open] may repeat it,
 // [Guard.Once] only if it never began, and [Hedge] may run it several times at once.
@@ -24,7 +24,9 @@ import (
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/fault"
+	"github.com/seawall-go/seawall/internal/call/job"
 	"github.com/seawall-go/seawall/internal/call/observe"
+	"github.com/seawall-go/seawall/internal/call/quota"
 	"github.com/seawall-go/seawall/internal/call/sizing"
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/container/lru"
@@ -67,16 +69,20 @@ type Guard struct {
 	hosts  lru.Map[string, *Guard]
 	forced breaker.State
 	store  store.Store
+	quota  *quota.Quota // made when it is first needed, and kept
+
+	dependency job.Dependency
 }
 
 // settings never change once they are in force.
 type settings struct {
 	Config   // resolved
 	limits   deadline.Settings
-	sizes    bool // the sizer limits the bulkhead
-	cuts     bool // the sizer may end attempts early
-	timesAll bool // something needs the time of every attempt, and not a sample
-	waits    bool // an attempt may have to wait for its permits
+	quota    *quota.Quota // nil if it is off
+	sizes    bool         // the sizer limits the bulkhead
+	cuts     bool         // the sizer may end attempts early
+	timesAll bool         // something needs the time of every attempt, and not a sample
+	waits    bool         // an attempt may have to wait for its permits
 }
 
 type hooks struct {
@@ -158,10 +164,11 @@ func (g *Guard) publish(c Config) {
 	g.settings.Store(&settings{
 		Config:   c,
 		limits:   deadline.Settings{Policy: c.Name, Connect: c.Timeout.Connect, Read: c.Timeout.Read, Idle: c.Timeout.Idle, DryRun: c.DryRun, Sent: &g.sent},
+		quota:    g.updateQuota(&c),
 		sizes:    c.sizesItself() && !c.Bulkhead.Off,
 		cuts:     c.cuts(),
 		timesAll: c.DryRun || c.Timeout.Adaptive || c.Breaker.Slow > 0,
-		waits:    c.Bulkhead.MaxWait > 0 || c.RateLimit.MaxWait > 0 || c.RateLimit.Algorithm == ratelimit.LeakyBucket || g.store != nil,
+		waits:    c.Bulkhead.MaxWait > 0 || c.RateLimit.MaxWait > 0 || c.RateLimit.Algorithm == ratelimit.LeakyBucket || g.store != nil || c.Quota.on(),
 	})
 }
 
@@ -169,7 +176,7 @@ func (g *Guard) publish(c Config) {
 // reading: in an edited copy, those defaults would no longer follow the edit.
 func (g *Guard) Config() Config {
 	c := g.settings.Load().Config
-	c.Bulkhead.Partitions = maps.Clone(c.Bulkhead.Partitions)
+	c.Bulkhead.Partitions, c.Quota = maps.Clone(c.Bulkhead.Partitions), c.Quota.clone()
 	return c
 }
 

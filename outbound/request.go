@@ -17,7 +17,7 @@ type Request struct {
 	// Config.MaxStreams in place of the bulkhead.
 	Stream bool
 
-	_ struct{}
+	estimate *estimate
 }
 
 type requestKey struct{}
@@ -29,6 +29,7 @@ func With(ctx context.Context, r Request) context.Context {
 	earlier := requestOf(ctx)
 	r.Cost, r.Weight = cmp.Or(r.Cost, earlier.Cost), cmp.Or(r.Weight, earlier.Weight)
 	r.Partition, r.Stream = cmp.Or(r.Partition, earlier.Partition), r.Stream || earlier.Stream
+	r.estimate = earlier.estimate
 	return context.WithValue(ctx, requestKey{}, &r)
 }
 

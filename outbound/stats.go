@@ -27,6 +27,7 @@ type Stats struct {
 
 	Retry     retry.Stats
 	RateLimit ratelimit.Stats
+	Quota     QuotaStats
 	Bulkhead  bulkhead.Stats
 	Breaker   breaker.Stats
 	// Streams is how many are open.
@@ -47,6 +48,7 @@ func (g *Guard) Stats() Stats {
 		AttemptTimeout: g.timeout.AttemptTimeout(),
 		Retry:          g.retry.Stats(),
 		RateLimit:      g.limiter.Stats(),
+		Quota:          s.quotaStats(),
 		Bulkhead:       g.bulkheadStats(s),
 		Breaker:        g.breaker.Stats(),
 		Streams:        g.openStreams(),

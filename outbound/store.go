@@ -6,8 +6,8 @@ import (
 	"github.com/seawall-go/seawall/store"
 )
 
-// UseStore makes all guards with the same store and Name share one rate limit, if
-// s is a [store.Limiter]. So do the guards of each of their hosts. It outlives
+// UseStore makes all guards with the same store and Name share one quota, and one rate
+// limit if s is a [store.Limiter]. So do the guards of each of their hosts. It outlives
 // updates. The breaker, the bulkhead and the retry budget stay local.
 func (g *Guard) UseStore(s store.Store) error {
 	if g.settings.Load().Name == "" {

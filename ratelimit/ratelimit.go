@@ -36,13 +36,13 @@ type forGuard = hidden.Field[guardAPI]
 
 type guardAPI struct{ limiter *Limiter }
 
-// Take is [Limiter.Acquire] for the empty key, or [Limiter.Reserve] unless it may wait. It returns the Delay alone.
-func (g *guardAPI) Take(ctx context.Context, cost int, mayWait bool) (time.Duration, error) {
+// Take is [Limiter.Acquire], or [Limiter.Reserve] unless it may wait. It returns the Delay alone.
+func (g *guardAPI) Take(ctx context.Context, r Request, mayWait bool) (time.Duration, error) {
 	var waitQueue *waitQueue
 	if mayWait {
 		waitQueue = &g.limiter.waitQueue
 	}
-	return g.limiter.admit(ctx, Request{Cost: cost}, waitQueue, nil)
+	return g.limiter.admit(ctx, r, waitQueue, nil)
 }
 
 // settings never change once they are in force.

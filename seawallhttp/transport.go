@@ -69,6 +69,12 @@ func AddKeys() TransportOption {
 	return func(o *transportOptions) { o.AddKeys = true }
 }
 
+// NotStartedOn429 takes a 429 to mean that the request had no effect, and so lets even
+// a POST with no key be repeated after one. Use it only for a vendor that promises this.
+func NotStartedOn429() TransportOption {
+	return func(o *transportOptions) { o.NotStartedOn429 = true }
+}
+
 // OutcomeOf is the usual judge of a response: 408 and every 5xx but 501 are
 // failures, 429 is ignored, and any other status is a success, since the
 // dependency answered.

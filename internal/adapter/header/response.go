@@ -26,8 +26,7 @@ func IsLastWord(h http.Header) bool {
 	return strings.EqualFold(First(h, Replayed.HTTP), "true") || strings.EqualFold(First(h, "Stripe-Should-Retry"), "false")
 }
 
-// RetryAfter reads seconds or a date. A date is measured from the server's own
-// Date where there is one, so that the clocks need not agree.
+// RetryAfter reads seconds or a date.
 func RetryAfter(h http.Header) time.Duration {
 	text := First(h, "Retry-After")
 	if delay, ok := Count(text, time.Second); ok {
@@ -37,6 +36,11 @@ func RetryAfter(h http.Header) time.Duration {
 	if err != nil {
 		return 0
 	}
+	return until(at, h)
+}
+
+// until measures from the server's own Date where there is one, so that the clocks need not agree.
+func until(at time.Time, h http.Header) time.Duration {
 	now, err := http.ParseTime(First(h, "Date"))
 	if err != nil {
 		now = time.Now()

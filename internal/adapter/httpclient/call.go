@@ -11,12 +11,14 @@ import (
 
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/call/hints"
+	"github.com/seawall-go/seawall/outbound"
 )
 
 // A call is one request with what its attempts share.
 type call struct {
 	*transport
-	req *http.Request
+	guard *outbound.Guard // the transport's, or that of the request's host
+	req   *http.Request
 	// repeatable means that running the request twice does no harm.
 	repeatable bool
 	// unique means that a second call would be a second piece of work, whatever keys we add.
@@ -32,7 +34,10 @@ type call struct {
 }
 
 func (t *transport) newCall(req *http.Request) *call {
-	c := &call{transport: t, req: req}
+	c := &call{transport: t, guard: t.guard, req: req}
+	if t.options.PerHost && req.URL != nil {
+		c.guard = t.guard.Host(hostOf(req.URL))
+	}
 	switch req.Method {
 	case "", http.MethodGet, http.MethodHead, http.MethodOptions:
 		c.repeatable = true

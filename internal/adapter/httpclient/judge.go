@@ -9,6 +9,8 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/judge"
+	"github.com/seawall-go/seawall/internal/call/hints"
+	"github.com/seawall-go/seawall/internal/hidden"
 )
 
 // mostKept is the largest error response that is read into memory, so that its
@@ -43,6 +45,9 @@ func (s *sending) judge() error {
 	}
 	resp.Request = c.req
 	s.timeBody()
+	if guard := hidden.Of(c.guard); guard.HasQuota() {
+		guard.Hold(s.work, header.Hold(resp.StatusCode, resp.Header))
+	}
 	outcome := judge.Status(resp.StatusCode)
 	if c.options.Judge != nil {
 		outcome = c.options.Judge(resp)
@@ -53,6 +58,9 @@ func (s *sending) judge() error {
 	reply := ReplyOf(resp)
 	if reply.Outcome = outcome; c.options.NoHints {
 		reply.Advice = ""
+	}
+	if c.options.NotStartedOn429 && resp.StatusCode == http.StatusTooManyRequests && reply.Advice == "" {
+		reply.Advice = hints.Safe
 	}
 	failure := &statusError{status: resp.Status}
 	v := reply.Verdict(failure, judge.KeyOf(c.keyed(), c.began.Load()))

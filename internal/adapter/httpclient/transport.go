@@ -22,6 +22,7 @@ import (
 type Options struct {
 	Judge                             func(*http.Response) seawall.Outcome // nil means by the status
 	NoHints, Hedged, PerHost, AddKeys bool
+	NotStartedOn429                   bool
 	// Relay is nil except in the proxy.
 	Relay Relay
 }
@@ -67,10 +68,6 @@ type transport struct {
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	c := t.newCall(req)
 	defer c.closeUnsent()
-	guard := t.guard
-	if t.options.PerHost && req.URL != nil {
-		guard = guard.Host(hostOf(req.URL))
-	}
 	var (
 		s    *sending
 		done func(error)
@@ -82,10 +79,10 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	if c.hedged {
 		var winner io.Closer
-		winner, done, err = hidden.Of(guard).OpenHedged(ctx, func(work deadline.Opening) (io.Closer, error) { return c.send(work) })
+		winner, done, err = hidden.Of(c.guard).OpenHedged(ctx, func(work deadline.Opening) (io.Closer, error) { return c.send(work) })
 		s, _ = winner.(*sending)
 	} else {
-		done, err = hidden.Of(guard).Open(ctx, c.repeatable && c.smallToResend(), func(work deadline.Opening) (_ bool, err error) {
+		done, err = hidden.Of(c.guard).Open(ctx, c.repeatable && c.smallToResend(), func(work deadline.Opening) (_ bool, err error) {
 			s, err = c.send(work)
 			return err == nil || s != nil && s.unread, err
 		})

@@ -69,7 +69,7 @@ func (r Reply) Verdict(err error, key Key) *verdict.Verdict {
 		return verdict.Answer(err)
 	}
 	v := verdict.Failure(err)
-	if v.Delay = r.RetryAfter; r.Outcome != seawall.Failure || r.stillRunning(key) {
+	if v.Delay, v.Conflict = r.RetryAfter, r.Conflict; r.Outcome != seawall.Failure || r.stillRunning(key) {
 		v.Excuse()
 	}
 	switch r.Advice {

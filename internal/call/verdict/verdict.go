@@ -20,6 +20,8 @@ type Verdict struct {
 	// Delay is the least wait before a repeat, and Until, if set, the latest start.
 	Delay time.Duration
 	Until env.Instant
+	// Conflict means that Delay concerns this request alone, as while its key is in flight.
+	Conflict bool
 
 	outcome seawall.Outcome
 	stage   stage
