@@ -57,7 +57,7 @@ linters:
             - {pkg: github.com/seawall-go/seawall/policy, desc: &file only tools and the command read files of settings}
             - {pkg: github.com/seawall-go/seawall/internal/config, desc: *file}
         adapters:
-          files: ["!$test", *tools, &adapters "!${base-path}/{seawallgrpc,seawallhttp,seawallotel,seawallpgx,seawallsql,store/*,internal/adapter}/**"]
+          files: ["!$test", *tools, &adapters "!${base-path}/{consumer,seawallgrpc,seawallhttp,seawallotel,seawallpgx,seawallsql,store/*,internal/adapter}/**"]
           deny:
             - {pkg: github.com/seawall-go/seawall/internal/adapter, desc: only adapters and tools import what adapters share}
         public-adapters:
