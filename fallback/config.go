@@ -14,7 +14,7 @@ type Config struct {
 	slot
 
 	// Name is the Policy of its events and timeouts. It may be empty, and an update cannot change it.
-	Name string
+	Name string `file:"-"`
 	// Patience is how long a page waits for its optional parts, from its start.
 	// They also have whatever time the essential parts take. Zero means 100ms.
 	Patience time.Duration
@@ -36,18 +36,36 @@ func (c Config) Resolve() (Config, error) {
 type CacheConfig struct {
 	slot
 
-	// MaxAge is how long a value may serve after it was stored. Zero means 5 minutes.
+	// Name is the Policy of its events and timeouts. It may be empty, and an update cannot change it.
+	Name string `file:"-"`
+	// TTL is how long a value is fresh, so that Get does not wait for the source. Zero
+	// means a minute, or MaxAge if that is less.
+	TTL time.Duration
+	// MaxAge is how long after it was stored a value may serve while the source fails.
+	// Zero means 5 minutes, or twice TTL if that is more.
 	MaxAge time.Duration
 	// MaxKeys is how many keys are remembered. Beyond it, the one used longest
 	// ago is forgotten. Zero means 1,024.
 	MaxKeys int
+	// Patience is how long Get waits for a load if it has a stale value to answer with. Zero means 1s.
+	Patience time.Duration
+	// Timeout limits a load, with its wait for one of MaxLoads. Zero means 30s.
+	Timeout time.Duration
+	// MaxLoads is how many loads run at once, so that an empty cache cannot flood the source. Zero means 32.
+	MaxLoads int
 }
 
 // Resolve returns a copy of c with its defaults filled in, and an error that
 // lists every wrong field.
 func (c CacheConfig) Resolve() (CacheConfig, error) {
 	var p check.Problems
-	c.MaxAge = p.Duration("MaxAge", c.MaxAge, 5*time.Minute)
+	c.MaxAge = p.Duration("MaxAge", c.MaxAge, max(5*time.Minute, env.Scale(max(c.TTL, 0), 2)))
+	if c.TTL = p.Duration("TTL", c.TTL, min(time.Minute, c.MaxAge)); c.TTL > c.MaxAge {
+		p.Add("TTL", "%v is above the maximum age of %v; lower it or raise that", c.TTL, c.MaxAge)
+	}
+	c.Patience = p.Duration("Patience", c.Patience, time.Second)
+	c.Timeout = p.Duration("Timeout", c.Timeout, 30*time.Second)
+	c.MaxLoads = p.Count("MaxLoads", c.MaxLoads, 32, 1_000_000)
 	c.MaxKeys = p.Count("MaxKeys", c.MaxKeys, 1024, 100_000_000)
 	return c, p.Err()
 }

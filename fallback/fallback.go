@@ -4,7 +4,8 @@
 // one that only suggests what else to buy. [Get] answers a failed call from a
 // chain of alternatives: the last good value, another source, a default.
 // [Policy.Gather] fetches the parts of a page together, and leaves out the
-// optional ones that fail or lag. Every [Answer] says whether it is degraded, and why.
+// optional ones that fail or lag. [Cache.Get] reads through a cache, whose stale
+// values serve while the source is down. Every [Answer] says whether it is degraded, and why.
 package fallback
 
 import (
@@ -34,7 +35,8 @@ type Source string
 // The sources.
 const (
 	FromPrimary  Source = "primary"   // the function that was asked first
-	FromLastGood Source = "last_good" // a Cache
+	FromCache    Source = "cache"     // a Cache, with a value that is fresh
+	FromLastGood Source = "last_good" // a Cache, in place of a call that failed
 	FromDefault  Source = "default"   // a Default
 	FromNowhere  Source = "nowhere"   // nothing answered, and Value is zero
 )
@@ -45,13 +47,13 @@ type Answer[T any] struct {
 	Source Source
 	// Cause is why the primary function did not answer, or nil if it did.
 	Cause error
-	// Age is how long ago a last good value was stored. Otherwise it is zero.
+	// Age is how long ago a value from a Cache was stored. Otherwise it is zero.
 	Age time.Duration
 
 	_ struct{}
 }
 
-// Degraded reports whether the value is anything but the primary function's.
+// Degraded reports whether the value stands in for one that could not be had.
 func (a Answer[T]) Degraded() bool { return a.Cause != nil }
 
 // New returns a policy, or an error that lists every wrong field.

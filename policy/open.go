@@ -66,7 +66,7 @@ func (s *Set) openStore(o *policyfile.Options) error {
 		return nil
 	}
 	s.store = opened
-	return errors.Join(s.gates.useStore(opened), s.guards.useStore(opened))
+	return errors.Join(useStore(&s.gates, opened), useStore(&s.guards, opened))
 }
 
 // Close closes the store that the file names, if any. It waits for nothing, so call

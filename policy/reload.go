@@ -37,7 +37,9 @@ func (s *Set) apply(data []byte) error {
 	before, next := s.inForce.resolved, s.latest.resolved
 	gates, gatesErr := s.gates.prepare(next.Inbound)
 	guards, guardsErr := s.guards.prepare(next.Outbound)
-	if err := errors.Join(gatesErr, guardsErr); err != nil {
+	fallbacks, fallbacksErr := s.fallbacks.prepare(next.Fallbacks)
+	caches, cachesErr := s.caches.prepare(next.Caches)
+	if err := errors.Join(gatesErr, guardsErr, fallbacksErr, cachesErr); err != nil {
 		return err
 	}
 
@@ -56,11 +58,15 @@ func (s *Set) apply(data []byte) error {
 	s.mu.Lock()
 	s.gates.checkDropped(&p, gates)
 	s.guards.checkDropped(&p, guards)
+	s.fallbacks.checkDropped(&p, fallbacks)
+	s.caches.checkDropped(&p, caches)
 	if len(p) == 0 {
 		s.inForce = *s.latest
 		s.noteDropped(gates)
 		s.gates.replace(gates, s.observers)
 		s.guards.replace(guards, s.observers)
+		s.fallbacks.replace(fallbacks, s.observers)
+		s.caches.replace(caches, s.observers)
 	}
 	s.mu.Unlock()
 	if len(p) > 0 {
@@ -69,7 +75,10 @@ func (s *Set) apply(data []byte) error {
 
 	// An update may call an observer, so the lock is not held. It fails only for a
 	// config that does not resolve, and these have.
-	err := errors.Join(s.gates.update(before.Inbound, next.Inbound), s.guards.update(before.Outbound, next.Outbound))
+	err := errors.Join(
+		s.gates.update(before.Inbound, next.Inbound), s.guards.update(before.Outbound, next.Outbound),
+		s.fallbacks.update(before.Fallbacks, next.Fallbacks), s.caches.update(before.Caches, next.Caches),
+	)
 	for _, guard := range guards {
 		hidden.Of(guard).AllowFaults(next.Admin.AllowFaults)
 	}

@@ -13,14 +13,19 @@ import (
 	"github.com/seawall-go/seawall/store"
 )
 
-// A member is a guard or a gate, whose config is a C.
+// A member is a guard, a gate, a fallback or a cache, whose config is a C.
 type member[C any] interface {
 	Update(C) error
 	Observe(seawall.Observer)
+}
+
+// A sharer is a member that keeps state in the store.
+type sharer[C any] interface {
+	member[C]
 	UseStore(store.Store) error
 }
 
-// A section holds the guards or the gates of the file.
+// A section holds the members of one kind.
 type section[C any, P member[C]] struct {
 	field   string // of File
 	build   func(C) (P, error)
@@ -82,7 +87,7 @@ func (r *section[C, P]) update(before, next map[string]C) error {
 	return errors.Join(errs...)
 }
 
-func (r *section[C, P]) useStore(s store.Store) error {
+func useStore[C any, P sharer[C]](r *section[C, P], s store.Store) error {
 	build := r.build
 	r.build = func(config C) (P, error) {
 		m, err := build(config)

@@ -21,6 +21,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/constantwork"
+	"github.com/seawall-go/seawall/fallback"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/config/document"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
@@ -41,6 +42,8 @@ type Set struct {
 	inForce   version
 	gates     section[inbound.Config, *inbound.Gate]
 	guards    section[outbound.Config, *outbound.Guard]
+	fallbacks section[fallback.Config, *fallback.Policy]
+	caches    section[fallback.CacheConfig, *namedCache]
 	dropped   []weak.Pointer[inbound.Gate] // by reloads
 	observers []seawall.Observer
 }
@@ -67,10 +70,12 @@ func Load(path string, opts ...Option) (*Set, error) {
 		opt(&chosen)
 	}
 	s := &Set{
-		path:   path,
-		hook:   o.Hook,
-		gates:  section[inbound.Config, *inbound.Gate]{field: "Inbound", build: inbound.New, taken: map[string]bool{}},
-		guards: section[outbound.Config, *outbound.Guard]{field: "Outbound", build: outbound.New, taken: map[string]bool{}},
+		path:      path,
+		hook:      o.Hook,
+		gates:     section[inbound.Config, *inbound.Gate]{field: "Inbound", build: inbound.New, taken: map[string]bool{}},
+		guards:    section[outbound.Config, *outbound.Guard]{field: "Outbound", build: outbound.New, taken: map[string]bool{}},
+		fallbacks: section[fallback.Config, *fallback.Policy]{field: "Fallbacks", build: fallback.New, taken: map[string]bool{}},
+		caches:    section[fallback.CacheConfig, *namedCache]{field: "Caches", build: newNamedCache, taken: map[string]bool{}},
 	}
 	var err error
 	s.poller, err = constantwork.NewPoller(constantwork.PollerConfig{
@@ -135,7 +140,7 @@ func (s *Set) Warnings() []Warning {
 	return publicWarnings(written.Warnings())
 }
 
-// Observe adds an observer of every guard and gate, also of those that a reload
+// Observe adds an observer of every guard, gate, fallback and cache, also of those that a reload
 // adds, of the store, and of reloading: a [seawall.StateChanged] event whose Policy is the
 // file's path and whose State is "applied", or "unusable" or "unreadable" with an Err.
 func (s *Set) Observe(o seawall.Observer) {
@@ -148,6 +153,8 @@ func (s *Set) Observe(o seawall.Observer) {
 	s.observers = append(s.observers, o)
 	s.gates.observe(o)
 	s.guards.observe(o)
+	s.fallbacks.observe(o)
+	s.caches.observe(o)
 }
 
 // Run reloads the file until ctx ends, and returns ctx's error. It reads the file

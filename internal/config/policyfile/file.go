@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/seawall-go/seawall/fallback"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/config/document"
@@ -35,6 +36,10 @@ type File struct {
 	Inbound map[string]inbound.Config
 	// Outbound holds the guards, one for each dependency, by name.
 	Outbound map[string]outbound.Config
+	// Fallbacks holds the settings of a Go program's fallbacks and pages, by name.
+	Fallbacks map[string]fallback.Config
+	// Caches holds the settings of a Go program's caches, by name.
+	Caches map[string]fallback.CacheConfig
 
 	// Proxy lists the listeners of seawall proxy.
 	Proxy []Listener
@@ -108,6 +113,14 @@ func (f File) Resolve() (File, error) {
 		}
 		return c.Resolve()
 	})
+	f.Fallbacks = resolveNamed(&p, "Fallbacks", f.Fallbacks, func(name string, c fallback.Config) (fallback.Config, error) {
+		c.Name = name
+		return c.Resolve()
+	})
+	f.Caches = resolveNamed(&p, "Caches", f.Caches, func(name string, c fallback.CacheConfig) (fallback.CacheConfig, error) {
+		c.Name = name
+		return c.Resolve()
+	})
 
 	if len(f.Proxy) > mostListeners {
 		p.Add("Proxy", "%d listeners are too many; the most is %d", len(f.Proxy), mostListeners)
@@ -164,6 +177,12 @@ func CheckZeros(p *check.Problems, reading *document.Reading, gates map[string]i
 			}
 		}
 		limit(field, guards[name].RateLimit)
+		if quota := guards[name].Quota; quota != nil {
+			refuse(field+".Quota.MaxWait", "any wait that the call's timeouts allow")
+			for _, name := range slices.Sorted(maps.Keys(quota.Limits)) {
+				refuse(field+".Quota.Limits["+name+"].Burst", "5% of the rate's count")
+			}
+		}
 	}
 }
 
