@@ -4,7 +4,7 @@ MODULES := . bench e2e tools
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint api bench agreement soak torture fuzz dist store-server postgres browser prometheus curl
+.PHONY: test lint api bench agreement service soak torture fuzz dist store-server postgres browser prometheus curl
 
 test: store-server postgres browser prometheus curl
 	go test -race ./...
@@ -65,6 +65,9 @@ SYSTEMS := 30
 FIRST := 1
 agreement:
 	go test -count=1 -v -timeout 0 -run '^TestRandomSystems' ./internal/sim/live -systems $(SYSTEMS) -first $(FIRST)
+
+service: store-server
+	go test -C e2e -count=1 -v -parallel 16 ./service -full
 
 SOAK_TIME := 10m
 soak: store-server

@@ -48,6 +48,8 @@ var foreign = map[string]string{
 	"pgx":     "github.com/jackc/pgx/v5",
 	"pgxpool": "github.com/jackc/pgx/v5/pgxpool",
 
+	"redis": "github.com/redis/go-redis/v9",
+
 	"grpc":     "google.golang.org/grpc",
 	"insecure": "google.golang.org/grpc/credentials/insecure",
 

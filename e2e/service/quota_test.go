@@ -53,10 +53,12 @@ func crowd(t *testing.T, clients []*http.Client, url string, bias float64, lasts
 				call, settle := outbound.Estimate(ctx, "tokens", int(500*bias))
 				resp, err := clients[i%len(clients)].Do(must(http.NewRequestWithContext(call, http.MethodPost, fmt.Sprint(url, "/?tokens=", 100+dice.IntN(801)), nil)))
 				if err != nil {
-					if ctx.Err() == nil && !errors.Is(err, seawall.ErrRateLimited) {
+					if refusal, ok := errors.AsType[*seawall.Rejection](err); ok && errors.Is(err, seawall.ErrRateLimited) {
+						time.Sleep(refusal.RetryAfter)
+					} else if ctx.Err() == nil {
 						t.Error(err)
+						return
 					}
-					time.Sleep(100 * time.Millisecond)
 					continue
 				}
 				if resp.Body.Close(); resp.StatusCode == http.StatusOK {
