@@ -57,7 +57,8 @@ type wire struct {
 // RoundTrip implements [http.RoundTripper].
 func (w wire) RoundTrip(r *http.Request) (resp *http.Response, err error) {
 	sent := false
-	err = w.link.Attempt(r.Context(), r.Context().Value(originKey{}).(model.Origin), func(req *model.Request) (err error) {
+	req := &model.Request{Origin: r.Context().Value(originKey{}).(model.Origin), Link: w.link}
+	err = req.Attempt(r.Context(), func() (err error) {
 		sent = true
 		resp, err = w.exchange(req, r, w.pool.RoundTrip) //nolint:bodyclose // The caller does, and it is in memory.
 		return err

@@ -34,7 +34,7 @@ func (l *Link) addBalancer() {
 	l.balancer = p.balancers[l.to]
 }
 
-func (r *Request) carryToLeastLoaded(ctx context.Context, deliver func(*Request) error) error {
+func (r *Request) carryToLeastLoaded(ctx context.Context, deliver func() error) error {
 	l, b := r.Link, r.Link.balancer
 	b.follower.follow(l.to, func(serving []*Replica) {
 		settings := balance.Settings[*Replica]{Healthy: func(r *Replica) bool { return !l.from.backgroundWork.avoids(r) }}

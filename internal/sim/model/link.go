@@ -124,31 +124,33 @@ func (l *Link) call(ctx context.Context, from Origin) (degraded bool, err error)
 	return false, Explain(err, l.To)
 }
 
-// Attempt is the way of one attempt to a replica or proxy and back. Deliver is the
-// network's part: it returns once it has the reply, whatever that says, or with
-// an error when ctx ends. If Attempt returns an error, the reply never came.
-func (l *Link) Attempt(ctx context.Context, from Origin, deliver func(*Request) error) error {
+// Attempt is the way of r, which has only its Origin and Link so far, to a replica or proxy and
+// back. Deliver is the network's part: it returns once it has the reply, whatever that says, or
+// with an error when ctx ends. If Attempt returns an error, the reply never came.
+func (r *Request) Attempt(ctx context.Context, deliver func() error) error {
+	l := r.Link
 	if !l.background {
 		if err := l.connect(ctx); err != nil {
 			return l.unsent(ctx, err)
 		}
 		defer l.releaseConnection()
 	}
-	req := &Request{Origin: from, Link: l}
 	switch {
-	case from.only != nil:
+	case r.only != nil:
+		r.Replica = r.only
 	case l.proxy != nil:
-		req.Proxy = l.proxy
-		return req.carry(ctx, !l.relayed, deliver)
+		r.Proxy = l.proxy
+		return r.carry(ctx, !l.relayed, deliver)
 	case l.balancer != nil:
-		return req.carryToLeastLoaded(ctx, deliver)
+		return r.carryToLeastLoaded(ctx, deliver)
+	default:
+		r.Replica = l.choose()
 	}
-	req.Replica = l.choose(from)
-	return req.carry(ctx, true, deliver)
+	return r.carry(ctx, true, deliver)
 }
 
 // carry takes r one hop and back. Of all the hops of a call, one is remote, and crosses the network.
-func (r *Request) carry(ctx context.Context, remote bool, deliver func(*Request) error) (err error) {
+func (r *Request) carry(ctx context.Context, remote bool, deliver func() error) (err error) {
 	l, sys := r.Link, r.Link.from.sys
 	defer func() { r.left.Store(err != nil) }()
 	if err := l.travel(ctx, remote, 0); err != nil {
@@ -156,7 +158,7 @@ func (r *Request) carry(ctx context.Context, remote bool, deliver func(*Request)
 	}
 	if r.Proxy != nil {
 		r.Proxy.followReplicas()
-		if err := deliver(r); err != nil {
+		if err := deliver(); err != nil {
 			return err
 		}
 		return l.travel(ctx, remote, 0)
@@ -169,7 +171,7 @@ func (r *Request) carry(ctx context.Context, remote bool, deliver func(*Request)
 		}
 		return l.unsent(ctx, failure(result.Failed, "down", l.To))
 	}
-	if err := deliver(r); err != nil {
+	if err := deliver(); err != nil {
 		return err
 	}
 	r.Replica.chargeRefusal(r)
@@ -203,10 +205,7 @@ func (l *Link) connect(ctx context.Context) error {
 
 // choose takes the replicas in turn, and passes over those that are known to be
 // down, unless all are.
-func (l *Link) choose(from Origin) (r *Replica) {
-	if from.only != nil {
-		return from.only
-	}
+func (l *Link) choose() (r *Replica) {
 	replicas := l.to.serving()
 	for range len(replicas) + 1 { // One more than all, or the turn would stand still.
 		if r = replicas[l.turn.Add(1)%uint64(len(replicas))]; !l.from.backgroundWork.avoids(r) {

@@ -24,7 +24,8 @@ type load struct {
 	sys   *System
 	index int
 	end   time.Duration
-	links []*Link // one for each instance
+	links []*Link  // one for each instance
+	keys  []string // of as many clients, which is all of them in most loads
 	ctx   context.Context
 
 	identities atomic.Uint64 // the last request's
@@ -34,12 +35,12 @@ func (sys *System) addLoad(index int) error {
 	spec := &sys.scenario.Load[index]
 	l := &load{Load: spec, sys: sys, index: index, end: sys.scenario.End(spec.At, spec.For), ctx: seawall.WithPriority(sys.Life, spec.Priority)}
 	l.identities.Store(l.randomStream(-1).Uint64())
-	for range max(spec.Instances, 1) {
+	for i := range max(spec.Instances, 1) {
 		link, err := (&process{sys: sys, name: spec.Label()}).newLink(spec.Call())
 		if err != nil {
 			return err
 		}
-		l.links = append(l.links, link)
+		l.links, l.keys = append(l.links, link), append(l.keys, l.keyOf(i))
 	}
 	if spec.Users == 0 {
 		sys.addSender(l.send)
@@ -97,8 +98,7 @@ func (l *load) request(arrival result.Arrival, turn int) {
 		defer patient.Cancel()
 		ctx = patient
 	}
-	key := l.Label() + "/" + strconv.Itoa(turn%cmp.Or(l.Keys, len(l.links)))
-	from := Origin{Key: key, Priority: l.Priority, arrival: arrival, identity: l.identities.Add(1)}
+	from := Origin{Key: l.keyOf(turn % cmp.Or(l.Keys, len(l.links))), Priority: l.Priority, arrival: arrival, identity: l.identities.Add(1)}
 	if sys.tracksCalls.Load() {
 		from.logical = new(logicalCall)
 	}
@@ -108,6 +108,14 @@ func (l *load) request(arrival result.Arrival, turn int) {
 		reason = Explain(err, l.To).Reason
 	}
 	sys.recorder.End(arrival, sys.Now(), reason, degraded)
+}
+
+// keyOf returns the key by which a gate knows a client.
+func (l *load) keyOf(client int) string {
+	if client < len(l.keys) {
+		return l.keys[client]
+	}
+	return l.Label() + "/" + strconv.Itoa(client)
 }
 
 // arrivals yields the times of arrivals since the load's start, in order. It may not end.

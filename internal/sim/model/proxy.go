@@ -163,7 +163,7 @@ func (w *upstreamWire) Send(upstream string, connections httpsend.Sender, s *htt
 	}
 	s.Attempt.Connected()
 	// The network lies behind the call's guard.
-	err = out.carry(ctx, in.Link.relayed && in.Proxy == in.Link.proxy, func(out *Request) (err error) {
+	err = out.carry(ctx, in.Link.relayed && in.Proxy == in.Link.proxy, func() (err error) {
 		resp, err = w.sys.Network.Forward(Forwarding{out, r, s, connections}) //nolint:bodyclose // The proxy does, and it is in memory.
 		return err
 	})

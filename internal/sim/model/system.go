@@ -24,7 +24,7 @@ type Network interface {
 	Listen(r *Replica) error
 	// Forward delivers a proxy's request, and returns the completed response.
 	Forward(f Forwarding) (*http.Response, error)
-	// Dial returns the function that makes calls over l. Each attempt goes through l.Attempt.
+	// Dial returns the function that makes calls over l. Each attempt goes through [Request.Attempt].
 	Dial(l *Link) Caller
 }
 

@@ -66,15 +66,20 @@ type exchange struct {
 }
 
 func (n *network) attempt(ctx context.Context, l *model.Link, from model.Origin) (degraded bool, err error) {
-	x := &exchange{network: n}
+	both := new(struct {
+		exchange exchange
+		request  model.Request
+	})
+	x, req := &both.exchange, &both.request
+	x.network, req.Origin, req.Link = n, from, l
 	if l.Guard != nil {
 		x.Call = hints.Of(ctx, n.env)
 	}
-	if span := l.BeginAttempt(&from, x.Attempt); span != nil {
+	if span := l.BeginAttempt(&req.Origin, x.Attempt); span != nil {
 		defer func() { l.EndSpan(span, err) }()
 	}
 	var relayed *http.Response
-	err = l.Attempt(ctx, from, func(req *model.Request) (err error) {
+	err = req.Attempt(ctx, func() (err error) {
 		if req.Proxy == nil {
 			return n.deliver(ctx, req, x)
 		}
