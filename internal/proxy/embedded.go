@@ -61,7 +61,7 @@ func (e *Embedded) CheckHealth(ctx context.Context) error { return e.pool.checke
 // Listen serves h, which is to lead to the listener, on a free port of loopback until stop is called.
 func (e *Embedded) Listen(h http.Handler) (address string, stop func(), err error) {
 	c := e.config
-	c.Listen, c.TLS = "127.0.0.1:0", policyfile.KeyPair{}
+	c.Listen = "127.0.0.1:0"
 	shares, _ := shareDescriptors(descriptorLimit(), 1)
 	s, err := listen(c, shares[0], e.pool.logger)
 	if err != nil {

@@ -106,7 +106,7 @@ func (p *parser) variant(changes document.Node, before []*Scenario) (*Scenario, 
 			return nil, reading.Err()
 		}
 		*file = file.SpreadDryRun()
-		s, reading = p.decode(Scenario{Inbound: file.Inbound, Outbound: file.Outbound, Proxy: file.Proxy, Store: storeOf(file.Store)}, changes, before)
+		s, reading = p.decode(Scenario{Inbound: file.Inbound, Outbound: file.Outbound, Proxy: listenersOf(file), Store: storeOf(file.Store)}, changes, before)
 	}
 	var problems check.Problems
 	policyfile.CheckZeros(&problems, reading, s.Inbound, s.Outbound)

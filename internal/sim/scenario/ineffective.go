@@ -11,6 +11,7 @@ import (
 // run, but its author would trust a result that tested something else.
 func (s *Scenario) ineffective() error {
 	var p check.Problems
+	s.ineffectiveListeners(&p)
 	for _, name := range s.ServiceNames() {
 		for field, call := range s.Services[name].AllCalls("Services[" + name + "]") {
 			s.ineffectiveCall(&p, field, call)

@@ -1,11 +1,35 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 )
+
+// A Listener is what decides the fate of a request in a [policyfile.Listener]. The
+// model has no addresses, connections or bodies, so it has no use for the rest.
+type Listener struct {
+	// Inbound and Outbound name the gate and the guard. One may be empty, which
+	// means one of the listener's own, with the defaults.
+	Inbound, Outbound string
+	Health            policyfile.Health
+	// RetryKeyed lets a POST or PATCH with an idempotency key be repeated.
+	RetryKeyed bool
+	// Fallbacks answer in place of a 500, 502, 503 or 504.
+	Fallbacks []policyfile.Fallback
+}
+
+// listenersOf returns those of a policy file that a scenario can reach, by the name of a gate or guard.
+func listenersOf(file *policyfile.File) (named []Listener) {
+	for _, l := range file.Proxy {
+		if l.Inbound != "" || l.Outbound != "" {
+			named = append(named, Listener{Inbound: l.Inbound, Outbound: l.Outbound, Health: l.Health, RetryKeyed: l.RetryKeyed, Fallbacks: l.Fallbacks})
+		}
+	}
+	return named
+}
 
 // A Path is the proxies that a call passes. Each is an index of the scenario's Proxy, or [NoProxy].
 type Path struct {
@@ -43,18 +67,28 @@ func (s *Scenario) GateIsProxy(service Service) bool {
 
 // listener returns the first that has those of the two names that are not empty.
 func (s *Scenario) listener(gate, guard string) int {
-	return slices.IndexFunc(s.Proxy, func(l policyfile.Listener) bool {
+	return slices.IndexFunc(s.Proxy, func(l Listener) bool {
 		return gate+guard != "" && (gate == "" || l.Inbound == gate) && (guard == "" || l.Outbound == guard)
 	})
 }
 
 // listeners returns the scenario's, with addresses that pass for those which the model has no use for.
-func (s *Scenario) listeners() []policyfile.Listener {
-	listeners := slices.Clone(s.Proxy)
-	for i := range listeners {
-		listeners[i].Listen, listeners[i].To = "0", []string{"http://replicas"}
+func (s *Scenario) listeners() (listeners []policyfile.Listener) {
+	for _, l := range s.Proxy {
+		listeners = append(listeners, policyfile.Listener{
+			Listen: "0", To: []string{"http://replicas"},
+			Inbound: l.Inbound, Outbound: l.Outbound, Health: l.Health, RetryKeyed: l.RetryKeyed, Fallbacks: l.Fallbacks,
+		})
 	}
 	return listeners
+}
+
+func (s *Scenario) ineffectiveListeners(p *check.Problems) {
+	for i, l := range s.Proxy {
+		if l.Inbound == "" && l.Outbound == "" {
+			p.Add(fmt.Sprintf("Proxy[%d]", i), "no call would pass it; name a service's gate as its inbound, or a call's guard as its outbound")
+		}
+	}
 }
 
 func (s *Scenario) ineffectiveBalance(p *check.Problems, field string, call Call) {

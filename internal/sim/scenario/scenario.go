@@ -7,7 +7,6 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/inbound"
-	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/ratelimit"
 )
@@ -31,8 +30,8 @@ type Scenario struct {
 	Inbound  map[string]inbound.Config
 	Outbound map[string]outbound.Config
 	// Proxy lists listeners, in place of the policy file's. A gate or guard that one
-	// names runs in that proxy, with the replicas as its upstreams, so it needs no addresses.
-	Proxy []policyfile.Listener
+	// names runs in that proxy, with the replicas as its upstreams.
+	Proxy []Listener
 	// Store is where all gates and guards share their rate limits and keys. Nil
 	// means the policy file's, if that is a server, and otherwise none.
 	Store *Store

@@ -23,6 +23,30 @@ expect: [{success: 100%, amplification: 1.001 to 1.03}]`)
 	}
 }
 
+func TestAScenarioTakesAllThatDecidesARequestFromThePolicysListeners(t *testing.T) {
+	runWithPolicy(t, `
+outbound: {app: {timeout: {attempt: 200ms}, retry: {budget: off}, breaker: off}}
+proxy:
+  - {listen: 8079, to: "http://127.0.0.1:9001"}
+  - listen: 8080
+    to: "http://127.0.0.1:9000"
+    tls: {cert: absent.pem, key: absent.key}
+    outbound: app
+    retry_keyed: true
+    health: {path: /healthz, period: 1s}
+    fallbacks: [{match: /tips, body: none}]`, `
+duration: 3s
+services: {app: {}, tips: {errors: 100%}}
+load:
+  - {to: app, route: POST /pay, keyed: true, burst: 1, outbound: app}
+  - {to: tips, route: /tips, burst: 1, outbound: app}
+faults: [{service: app, for: 100ms, lost_replies: 100%}]
+expect:
+  - {client: POST /pay, success: 100%, amplification: 2 to 2}
+  - {client: /tips, degraded: at least 100%}
+  - {service: app, from: 2s, peak: at least 1}`)
+}
+
 func TestAProxyPassesErrorResponsesOnAndItsBreakerStaysClosed(t *testing.T) {
 	r := run(t, `
 duration: 10s
@@ -152,6 +176,8 @@ func TestAWrongProxyOrBalanceIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"load: [{to: s, burst: 1}]\nproxy: [{outbound: h}]":                                    `proxy[0].outbound: outbound has no "h"`,
 		"load: [{to: s, burst: 1}]\nproxy: [{outbound: g, health: healthz}]":                   "is not a path",
+		"load: [{to: s, burst: 1}]\nproxy: [{outbound: g, listen: 8080}]":                      "proxy[0].listen: the key is not known",
+		"load: [{to: s, burst: 1}]\nproxy: [{retry_keyed: true}]":                              "proxy[0]: no call would pass it",
 		"load: [{to: s, burst: 1, balance: random}]":                                           "least_loaded",
 		"load: [{to: s, burst: 1, outbound: g, balance: round_robin}]\nproxy: [{outbound: g}]": "a proxy chooses",
 		"load: [{to: s, burst: 1, outbound: g, instances: 10000}]\nproxy: [{outbound: g}]":     "upstreams between them",
