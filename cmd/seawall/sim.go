@@ -67,6 +67,7 @@ func (c *simCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	report.Scale = c.Scale
 	if c.JSON {
 		err = json.NewEncoder(os.Stdout).Encode(report)
 	} else {

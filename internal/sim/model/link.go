@@ -215,13 +215,17 @@ func (l *Link) choose() (r *Replica) {
 	return r
 }
 
-// travel is one direction of the network. Whoever waits for a lost message waits until ctx ends.
+// travel is one direction of the network. Whoever waits for a lost message waits until ctx ends,
+// except a broker: it delivers again what is not acknowledged, and its consumer is not held up.
 func (l *Link) travel(ctx context.Context, remote bool, loss float64) error {
 	sys, network := l.from.sys, l.to.network
 	if !remote {
 		network = &scenario.Network{}
 	}
 	if sys.happens(either(network.Loss, loss)) {
+		if l.Async != nil && l.Guard == nil {
+			return failure(result.Failed, "lost", l.To)
+		}
 		return sys.Env.Wait(ctx, nil, env.Never)
 	}
 	if delay := network.Delay.Draw(sys.random); delay > 0 {

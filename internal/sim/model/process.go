@@ -14,7 +14,7 @@ import (
 // A process is a replica, a client instance or a service's proxy, in its role as the owner of policies.
 type process struct {
 	sys            *System
-	name           string                     // of its service or load
+	name           string                     // of its service or load, or the service's ProxyName
 	guards         map[string]*outbound.Guard // one for each policy, as in a real program
 	proxies        map[proxyKey]*Proxy
 	balancers      map[*service]*balancer
@@ -60,7 +60,8 @@ func (p *process) newGuard(config outbound.Config) (*outbound.Guard, error) {
 		report := p.sys.recorder.Breaker(p.name + "/" + config.Name)
 		p.breakers = append(p.breakers, report)
 		g.Observe(func(_ context.Context, e seawall.Event) {
-			if e.Kind == seawall.StateChanged && e.Pattern == "breaker" {
+			// A replica that is let go still finishes its calls, but its breakers are out of the results.
+			if e.Kind == seawall.StateChanged && e.Pattern == "breaker" && (p.life == nil || p.life.Err() == nil) {
 				report(breaker.State(e.State))
 			}
 		})

@@ -36,9 +36,6 @@ type proxyKey struct {
 	next     *Proxy
 }
 
-// ownPolicy is what the results call a gate or guard that its listener does not name.
-const ownPolicy = "proxy"
-
 // addProxies finds the first proxy that the link's calls pass, if any.
 func (l *Link) addProxies(path scenario.Path) (err error) {
 	if path.Before != scenario.NoProxy {
@@ -106,7 +103,7 @@ func (p *Proxy) followReplicas() {
 func (p *process) policiesOf(key proxyKey) (gate *inbound.Gate, guard *outbound.Guard, err error) {
 	policies := &p.sys.policies
 	listener := policies.Proxy[key.listener]
-	gateConfig, guardConfig, err := policies.PoliciesOf(listener, ownPolicy)
+	gateConfig, guardConfig, err := policies.PoliciesOf(listener, scenario.OwnPolicy)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -183,7 +180,7 @@ func (w *upstreamWire) Send(upstream string, connections httpsend.Sender, s *htt
 
 // Check implements [proxy.Wire].
 func (w *upstreamWire) Check(ctx context.Context, upstream string) error {
-	from := Origin{Key: ownPolicy}
+	from := Origin{Key: scenario.OwnPolicy}
 	if w.next == nil {
 		from.only = w.replicas[upstream]
 	}

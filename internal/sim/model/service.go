@@ -32,7 +32,7 @@ type service struct {
 func (sys *System) newService(index int, name string) *service {
 	spec := sys.scenario.Services[name]
 	s := &service{Service: spec, sys: sys, index: index, name: name, network: cmp.Or(spec.Network, &sys.scenario.Network)}
-	s.front = process{sys: sys, name: name}
+	s.front = process{sys: sys, name: scenario.ProxyName(name)}
 	replicas, workers, queue := spec.Size()
 	s.count.Store(int64(replicas))
 	for n := 1; n <= spec.MostReplicas(); n++ {

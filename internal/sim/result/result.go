@@ -8,6 +8,8 @@ type Report struct {
 	Seed  uint64 `json:"seed"`
 	// Live means that the runs were on real servers.
 	Live bool `json:"live"`
+	// Scale is the factor by which the loads were multiplied, or zero.
+	Scale float64 `json:"-"`
 	// Passed means that every expectation of every run held.
 	Passed bool `json:"passed"`
 	Run

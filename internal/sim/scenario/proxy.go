@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -58,6 +59,24 @@ func (s *Scenario) PathOf(c Call) Path {
 	}
 	beside := s.listener("", c.Outbound)
 	return Path{Beside: beside, Before: s.listener(gate, ""), Relayed: beside != NoProxy}
+}
+
+// OwnPolicy is what the results call a gate or guard that its listener does not name.
+const OwnPolicy = "proxy"
+
+// ProxyName returns what the results call the proxy that stands before a service.
+func ProxyName(service string) string { return "proxy of " + service }
+
+// BreakersOf returns the names that the results have for the breakers on the way of a call.
+func (s *Scenario) BreakersOf(caller string, c Call) (names []string) {
+	path := s.PathOf(c)
+	if c.Outbound != "" && (!path.Relayed || path.Beside != NoProxy) {
+		names = append(names, caller+"/"+c.Outbound)
+	}
+	if path.Before != NoProxy {
+		names = append(names, ProxyName(c.To)+"/"+cmp.Or(s.Proxy[path.Before].Outbound, OwnPolicy))
+	}
+	return names
 }
 
 // GateIsProxy reports whether the service's gate stands in a proxy, and not in each replica.

@@ -188,3 +188,17 @@ func TestAWrongProxyOrBalanceIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAProxysBreakerIsToldFromThatOfTheServiceBehindIt(t *testing.T) {
+	r := run(t, `
+duration: 5s
+inbound: {front: {}}
+outbound: {g: {}}
+proxy: [{inbound: front, outbound: g}]
+services: {web: {inbound: front, calls: [{to: db, outbound: g}]}, db: {}}
+load: [{to: web, rate: 50/s}]
+faults: [{service: web, down: true}]`)
+	if before, beside := r.Breakers["proxy of web/g"], r.Breakers["web/g"]; before.Opened == 0 || beside.Opened > 0 || len(beside.Timeline) != 5 {
+		t.Errorf("got %+v", r.Breakers)
+	}
+}

@@ -84,6 +84,21 @@ expect: [{duplicated: %s}]`
 	run(t, scenario, true, "0")
 }
 
+func TestALostAcknowledgementHoldsUpNoConsumer(t *testing.T) {
+	const scenario = `
+duration: 20s
+inbound: {g: {idempotency: {}}}
+services:
+  web: {calls: [{to: mailer, route: POST /mail, async: true, keyed: %v}]}
+  mailer: {workers: 4, work: 5ms, inbound: g, network: {loss: 20%%}}
+load: [{to: web, rate: 100/s, even: true}]
+expect: [{age: 1s, duplicated: %s}]`
+	// A delivery that arrives is repeated if its acknowledgement is lost, so a message runs 1/0.8 times.
+	for keyed, duplicated := range map[bool]string{false: "430 to 570", true: "0"} {
+		near(t, "the messages delivered", float64(run(t, scenario, keyed, duplicated).Queues["web/mailer"].Delivered), 2000, 0)
+	}
+}
+
 func TestMessagesAreDroppedAtTheirMaxAge(t *testing.T) {
 	r := run(t, `
 duration: 40s

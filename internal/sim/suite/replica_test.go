@@ -131,3 +131,16 @@ expect: [{from: 50s, to: 59s, success: 34%% to 36%%}]`)
 	}
 	near(t, "the misses of the new replicas", misses(r, 0, 60), 6, 0)
 }
+
+func TestTheBreakerOfAReplicaThatWasLetGoIsOutOfTheResults(t *testing.T) {
+	// The second replica is let go at 60s, with calls under way that time out afterwards.
+	r := run(t, `
+duration: 75s
+outbound: {c: {timeout: {attempt: 3s}, retry: off, breaker: {consecutive: 2, cooldown: 1s, probes: 1}}}
+services: {web: {replicas: 2, autoscale: {min: 1, max: 2}, calls: [{to: db, outbound: c}]}, db: {}}
+load: [{to: web, rate: 10/s, even: true}]
+faults: [{at: 59s, for: 1s, service: db, lost_replies: 100%%}]`)
+	if states := r.Breakers["web/c"].Timeline; r.Services["web"].Timeline[61].Replicas != 1 || states[74] != "closed" {
+		t.Errorf("the breakers were %v", states[58:])
+	}
+}

@@ -79,9 +79,13 @@ func level(share float64) rune {
 }
 
 func (c *charts) axis() {
-	middle := fmt.Sprintf("%gs", float64(c.seconds)/2)
+	half := float64(c.seconds) / 2
+	middle := Seconds(half)
+	if half < 600 && c.seconds%2 == 1 {
+		middle = fmt.Sprintf("%gs", half)
+	}
 	c.line("")
-	c.line("  %*s  %-*s%s%*ds", c.indent, "", c.width/2, "0s", middle, c.width-c.width/2-len(middle)-1, c.seconds)
+	c.line("  %*s  %-*s%s%*s", c.indent, "", c.width/2, "0s", middle, c.width-c.width/2-len(middle), Seconds(float64(c.seconds)))
 	faulty := func(s result.Second) bool { return s.Fault }
 	if timeline := c.runs[0].Timeline; slices.ContainsFunc(timeline, faulty) {
 		c.row("fault", len(timeline), func(from, to int) rune {

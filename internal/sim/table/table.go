@@ -17,11 +17,7 @@ func Report(r *result.Report) string {
 	if r.Title != "" {
 		p.line("%s", r.Title)
 	}
-	where := "in virtual time"
-	if r.Live {
-		where = "on real servers"
-	}
-	p.line("%ds %s, seed %d", len(r.Timeline), where, r.Seed)
+	p.line("%s", Conditions(r))
 	p.line("")
 	p.grid(Summary(runs))
 	p.groups("Success and p99 by client", runs, func(run result.Run) map[string]result.Tally {
@@ -38,6 +34,18 @@ func Report(r *result.Report) string {
 	p.causes(runs)
 	p.expectations(r)
 	return p.String()
+}
+
+// Conditions says for how long and how the report's scenarios were run.
+func Conditions(r *result.Report) string {
+	where, load := "in virtual time", ""
+	if r.Live {
+		where = "on real servers"
+	}
+	if r.Scale != 0 && r.Scale != 1 {
+		load = fmt.Sprintf(", at %g× the load", r.Scale)
+	}
+	return fmt.Sprintf("%s %s%s, seed %d", Seconds(float64(len(r.Timeline))), where, load, r.Seed)
 }
 
 // Summary has a heading and a row for each run, and leaves out the columns that say nothing.

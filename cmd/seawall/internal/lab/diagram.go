@@ -73,10 +73,10 @@ func newDiagram(s *scenario.Scenario, among int) *diagram {
 		if s.PathOf(l.Call()).Beside != scenario.NoProxy {
 			d.clients[l.Label()].Proxy = "proxy out"
 		}
-		d.join(d.clients[l.Label()], d.services[l.To], link{from: l.Label(), guard: l.Outbound})
+		d.join(d.clients[l.Label()], d.services[l.To], link{breakers: s.BreakersOf(l.Label(), l.Call())})
 	}
 	for _, name := range s.ServiceNames() {
-		for l := range uses(name, s.Services[name]) {
+		for l := range uses(s, name) {
 			from := d.services[name]
 			if l.queued {
 				from = d.queue(l)
@@ -134,5 +134,5 @@ func (d *diagram) join(from, to *box, l link) {
 	if i < 0 {
 		i, d.Arrows = len(d.Arrows), append(d.Arrows, &arrow{Background: l.background, way: d.connect(from.place, to.place)})
 	}
-	d.Arrows[i].breakers = append(d.Arrows[i].breakers, l.from+"/"+l.guard)
+	d.Arrows[i].breakers = append(d.Arrows[i].breakers, l.breakers...)
 }

@@ -9,20 +9,22 @@ import (
 
 // A link is one way in which a client or service uses a service.
 type link struct {
-	from, to, guard string
+	from, to string
+	breakers []string // on its way, as a run names them
 	// queued means that a queue lies between the two, and background that no request waits.
 	queued, background bool
 }
 
 // uses yields each link from a service.
-func uses(name string, s scenario.Service) iter.Seq[link] {
+func uses(s *scenario.Scenario, name string) iter.Seq[link] {
+	service := s.Services[name]
 	return func(yield func(link) bool) {
-		for _, call := range s.AllCalls("") {
-			if !yield(link{from: name, to: call.To, guard: call.Outbound, queued: call.Async != nil}) {
+		for _, call := range service.AllCalls("") {
+			if !yield(link{from: name, to: call.To, breakers: s.BreakersOf(name, call), queued: call.Async != nil}) {
 				return
 			}
 		}
-		for _, work := range []*scenario.Background{s.Health, s.Config, s.DNS} {
+		for _, work := range []*scenario.Background{service.Health, service.Config, service.DNS} {
 			if work != nil && !yield(link{from: name, to: work.Service, background: true}) {
 				return
 			}
@@ -39,7 +41,7 @@ func depths(s *scenario.Scenario) map[string]int {
 	visit = func(name string) {
 		if !seen[name] {
 			seen[name] = true
-			for l := range uses(name, s.Services[name]) {
+			for l := range uses(s, name) {
 				visit(l.to)
 			}
 			order = append(order, name)
@@ -54,7 +56,7 @@ func depths(s *scenario.Scenario) map[string]int {
 	depth, placed := map[string]int{}, map[string]bool{}
 	for _, name := range slices.Backward(order) {
 		depth[name], placed[name] = max(depth[name], 1), true
-		for l := range uses(name, s.Services[name]) {
+		for l := range uses(s, name) {
 			least := depth[name] + 1
 			if l.queued {
 				least++

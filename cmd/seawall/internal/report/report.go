@@ -25,9 +25,8 @@ var source string
 // Templates returns a new set that has "row", for a [Row], and "summary" and "details", for a [Report].
 func Templates() *template.Template {
 	return template.Must(template.New("file").Funcs(template.FuncMap{
-		"style":   func() template.CSS { return template.CSS(Style) },
-		"seconds": func(n int) string { return table.Seconds(float64(n)) },
-		"share":   table.Share, "thousands": table.Thousands, "milliseconds": table.Milliseconds, "reason": table.Reason,
+		"style": func() template.CSS { return template.CSS(Style) },
+		"share": table.Share, "thousands": table.Thousands, "milliseconds": table.Milliseconds, "reason": table.Reason,
 	}).Parse(source))
 }
 
@@ -76,6 +75,9 @@ func New(scenarios []*scenario.Scenario, r *result.Report) (*Report, error) {
 	report.Rows, err = Draw(charts, columns)
 	return report, err
 }
+
+// Conditions says for how long and how the scenarios were run.
+func (r *Report) Conditions() string { return table.Conditions(r.Report) }
 
 // Expected returns how many expectations the runs have, and how many of them were not met.
 func (r *Report) Expected() (count struct{ All, Missed int }) {
