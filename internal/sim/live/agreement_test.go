@@ -4,8 +4,6 @@ import (
 	"flag"
 	"math"
 	"strconv"
-	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,7 +11,6 @@ import (
 
 	"github.com/seawall-go/seawall/internal/sim/result"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
-	"github.com/seawall-go/seawall/internal/sim/suite"
 	"github.com/seawall-go/seawall/internal/sim/table"
 )
 
@@ -46,70 +43,26 @@ func TestRandomSystemsFareTheSameOnRealServers(t *testing.T) {
 
 // agree compares the means over a fixed number of seeds, once. Only the arrivals are the same in
 // a pair of runs, and where a shedder and retries act on each other, two simulations differ by a fifth.
-//
-// A machine that keeps the process waiting is a fault that the simulation has not had, so such
-// live runs are made again, unread. The last try is judged however it went.
 func agree(t *testing.T, text string, seeds int) {
-	const mostTries, harmlessPause = 3, 400 * time.Millisecond // Every timeout allows for that.
 	scenarios, err := scenario.Parse("test", []byte(text), nil)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
-	var live means
-	pause := time.Duration(math.MaxInt64)
-	for try := 0; try < mostTries && pause > harmlessPause; try++ {
-		pause = longestPause(func() { live = measure(t, scenarios, seeds, true) })
-	}
-	simulated := measure(t, scenarios, seeds, false)
-	points, share := 100*(simulated.success-live.success), simulated.amplification/live.amplification-1
-	t.Logf("%d listeners: success %.1f%% live, simulated %+.1f points; amplification %.2f live, simulated %+.1f%%; longest pause %v",
-		len(scenarios[0].Proxy), 100*live.success, points, live.amplification, 100*share, pause.Round(time.Millisecond))
+	live, simulated := runUndisturbed(t, scenarios, seeds), runSeeds(t, scenarios, seeds, false)
+	success, amplification := means(live)
+	simulatedSuccess, simulatedAmplification := means(simulated)
+	points, share := 100*(simulatedSuccess-success), simulatedAmplification/amplification-1
+	t.Logf("%d listeners: success %.1f%% live, simulated %+.1f points; amplification %.2f live, simulated %+.1f%%",
+		len(scenarios[0].Proxy), 100*success, points, amplification, 100*share)
 	if !(math.Abs(points) <= 5 && math.Abs(share) <= 0.1) {
-		t.Errorf("%s\n%s\n%s", text, table.Report(live.first), table.Report(simulated.first))
+		t.Errorf("%s\n%s\n%s", text, table.Report(live[0]), table.Report(simulated[0]))
 	}
 }
 
-// longestPause returns how late a timer has been at worst while f ran.
-func longestPause(f func()) (longest time.Duration) {
-	const beat = 10 * time.Millisecond
-	var over atomic.Bool
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	defer over.Store(true)
-	watching.Go(func() {
-		for !over.Load() {
-			before := time.Now()
-			time.Sleep(beat)
-			longest = max(longest, time.Since(before)-beat)
-		}
-	})
-	f()
-	return
-}
-
-// means are the figures of several runs.
-type means struct {
-	success, amplification float64
-	first                  *result.Report
-}
-
-// measure runs all seeds at once.
-func measure(t *testing.T, scenarios []*scenario.Scenario, seeds int, live bool) (m means) {
-	reports := make([]*result.Report, seeds)
-	var all errgroup.Group
-	for i := range reports {
-		all.Go(func() (err error) {
-			reports[i], err = suite.Run(t.Context(), scenarios, suite.Options{Seed: uint64(i + 1), Live: live})
-			return err
-		})
-	}
-	if err := all.Wait(); err != nil {
-		t.Fatal(err)
-	}
+func means(reports []*result.Report) (success, amplification float64) {
 	for _, r := range reports {
-		m.success += r.Success() / float64(seeds)
-		m.amplification += r.Amplification / float64(seeds)
+		success += r.Success() / float64(len(reports))
+		amplification += r.Amplification / float64(len(reports))
 	}
-	m.first = reports[0]
-	return m
+	return success, amplification
 }

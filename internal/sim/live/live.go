@@ -23,6 +23,7 @@ func Run(ctx context.Context, s *scenario.Scenario, seed uint64, progress func(t
 	if err != nil {
 		return result.Run{}, err
 	}
+	longestPause := watchPauses(life)
 	sys.Start()
 	n.serve()
 	ticker := time.NewTicker(100 * time.Millisecond)
@@ -37,5 +38,7 @@ func Run(ctx context.Context, s *scenario.Scenario, seed uint64, progress func(t
 			return result.Run{}, cmp.Or(ctx.Err(), context.Cause(life))
 		}
 	}
-	return sys.Result(), nil
+	run := sys.Result()
+	run.Pause = longestPause()
+	return run, nil
 }

@@ -172,14 +172,7 @@ func compare(t *testing.T, text string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	simulated, err := suite.Run(t.Context(), scenarios, suite.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	live, err := suite.Run(t.Context(), scenarios, suite.Options{Live: true, AtOnce: len(scenarios)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	simulated, live := runSeeds(t, scenarios, 1, false)[0], runUndisturbed(t, scenarios, 1)[0]
 	for i, got := range live.Runs() {
 		want := simulated.Runs()[i]
 		t.Logf("%s: %.1f%% live, %.1f%% simulated", got.Name, 100*got.Success(), 100*want.Success())

@@ -2,6 +2,8 @@
 // recorder that measures it.
 package result
 
+import "time"
+
 // A Report is the base run of a scenario, with its variants.
 type Report struct {
 	Title string `json:"title,omitempty"`
@@ -19,12 +21,25 @@ type Report struct {
 // Runs returns the base run and then the variants.
 func (r *Report) Runs() []Run { return append([]Run{r.Run}, r.Variants...) }
 
+// harmlessPause is about the longest that leaves a live run's figures as they would have been.
+const harmlessPause = 250 * time.Millisecond
+
+// Disturbed returns the longest pause of any run, and whether that may have changed its figures.
+func (r *Report) Disturbed() (pause time.Duration, disturbed bool) {
+	for _, run := range r.Runs() {
+		pause = max(pause, run.Pause)
+	}
+	return pause, pause > harmlessPause
+}
+
 // A Run is what happened under one seed.
 type Run struct {
 	Name string `json:"name"`
 	Tally
 	// Amplification is the highest of any service.
 	Amplification float64 `json:"amplification"`
+	// Pause is the longest that the machine kept a live run waiting.
+	Pause time.Duration `json:"-"`
 	// Troubled means that there was a fault or a passing load to recover from.
 	Troubled bool `json:"troubled"`
 	// Recovered means that success was back near its level from before the trouble,

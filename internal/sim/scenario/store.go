@@ -31,7 +31,7 @@ func storeOf(named policyfile.Store) *Store {
 	_, query, _ := strings.Cut(string(named), "?")
 	values, _ := url.ParseQuery(query)                    // It returns what it can read.
 	limit, _ := time.ParseDuration(values.Get("timeout")) // A variable leaves the default.
-	if named.IsPostgres() { // Its timeout is that of a key.
+	if named.IsPostgres() {                               // Its timeout is that of a key.
 		return &Store{Timeout: limit / storeguard.KeyTimeouts, KeysOnly: true}
 	}
 	return &Store{Timeout: limit}

@@ -67,5 +67,5 @@ func Seconds(seconds float64) string {
 	if d < 10*time.Minute {
 		return Thousands(int(d/time.Second)) + "s"
 	}
-	return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
+	return strings.Replace(strings.TrimSuffix(d.Round(time.Minute).String(), "0s"), "h0m", "h", 1)
 }

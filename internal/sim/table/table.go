@@ -45,7 +45,11 @@ func Conditions(r *result.Report) string {
 	if r.Scale != 0 && r.Scale != 1 {
 		load = fmt.Sprintf(", at %g× the load", r.Scale)
 	}
-	return fmt.Sprintf("%s %s%s, seed %d", Seconds(float64(len(r.Timeline))), where, load, r.Seed)
+	text := fmt.Sprintf("%s %s%s, seed %d", Seconds(float64(len(r.Timeline))), where, load, r.Seed)
+	if pause, disturbed := r.Disturbed(); disturbed {
+		text += fmt.Sprintf(". The machine paused a run for %.1fs, so the figures may be worse than they should be.", pause.Seconds())
+	}
+	return text
 }
 
 // Summary has a heading and a row for each run, and leaves out the columns that say nothing.
