@@ -88,6 +88,19 @@ faults: [{at: 1s, for: 7s, service: db, down: true}]`))
 	}
 }
 
+func TestTheBreakerOfAProxyBeforeAServiceIsDrawn(t *testing.T) {
+	p := open(t, site+"editor")
+	p.load([]byte(`duration: 9s
+inbound: {web: {}}
+proxy: [{inbound: web}]
+services: {web: {inbound: web}}
+load: [{to: web, rate: 60/s}]
+faults: [{at: 1s, for: 7s, service: web, down: true}]`))
+	if p.press("[value='/run']", kb.Enter); p.count("#diagram .arrow[data-state*=open]") != 1 {
+		t.Error("no breaker is open")
+	}
+}
+
 // queueing has a queue whose taker is down for a while, and then restarts.
 const queueing = `duration: 30s
 services:
@@ -195,4 +208,47 @@ load:
 	p.press("[data-scenario]", kb.Enter)
 	p.wantText("figure svg", "x: ")
 	p.wantText("figure svg", "y: ")
+}
+
+func TestPoliciesThatDoHarmAreShownAndReset(t *testing.T) {
+	p := open(t, site+"editor")
+	p.load([]byte(`duration: 20s
+outbound: {db: {breaker: {cooldown: 60s, consecutive: 5}}} # my note
+services: {db: {work: 100ms}}
+load: [{to: db, rate: 4/s, even: true, outbound: db}]
+faults: [{at: 5s, for: 2s, service: db, down: true}]
+expect: [{from: 15s, success: 95%}]`))
+	p.press("[value='/drill']", kb.Enter)
+	p.wantText(".finding .eyebrow", "The policies do worse than none")
+	p.wantText("[data-name=db][data-state=failing] .caption", "<1% of workers")
+	p.press("[data-scenario]", kb.Enter)
+	if !p.has(shown+"[data-name$=requests][data-state=failing]") || p.count(shown+".arrow[data-state=open]") != 1 {
+		t.Errorf("the harm shows as %s", p.text(shown))
+	}
+	p.press("#back", kb.Enter)
+	p.press("[data-cured]", kb.Enter)
+	p.press("[value='/run']", kb.Enter)
+	if text := value[string](p, "editor.source.value"); !strings.Contains(p.text(".verdict"), "passed") || strings.Contains(text, "cooldown") || !strings.Contains(text, "# my note") {
+		t.Errorf("the run of\n%s\nshows %s", text, p.text(".summary"))
+	}
+}
+
+func TestAFindingAboutTheStoreIsMarkedOnIt(t *testing.T) {
+	p := open(t, site+"editor")
+	p.load([]byte(`duration: 10s
+store: {delay: 1ms, timeout: 5s}
+inbound: {api: {rate_limit: {rate: 100/s}}}
+services: {web: {inbound: api}}
+load: [{to: web, rate: 5/s, patience: 500ms}]`))
+	p.press("[value='/drill']", kb.Enter)
+	p.wantText("[data-name='the store'][data-state=failing] .mark", "see 1")
+	p.press("[data-scenario]", kb.Enter)
+	p.wantText(shown+".box:has(.mark)", "the store")
+}
+
+func TestASurgeThatLastsToTheEndIsNamed(t *testing.T) {
+	p := openReport(t, `duration: 9s
+services: {web: {}}
+load: [{to: web, rate: 5/s}, {name: fans, to: web, at: 3s, rate: 20/s}]`)
+	p.wantText("figure svg", "fans: extra load")
 }

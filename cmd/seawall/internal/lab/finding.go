@@ -73,7 +73,11 @@ func (d *drilled) mark() {
 	}
 	for _, m := range d.Margins {
 		if b := d.Diagram.services[m.Service]; b != nil {
-			b.Look = look{"well", fmt.Sprintf("%g/s · %.0f%% of %s", m.Load, 100*m.Busy, m.Limit)}
+			used := fmt.Sprintf("%.0f%%", 100*m.Busy)
+			if m.Busy < 0.01 {
+				used = "<1%"
+			}
+			b.Look = look{"well", fmt.Sprintf("%g/s · %s of %s", m.Load, used, m.Limit)}
 		}
 	}
 	numbers := map[*box][]string{}
@@ -92,18 +96,26 @@ func (d *diagram) involved(f drill.Finding) map[*box]string {
 		if fault.Kind == "surge" {
 			boxes[d.clients[fault.Target]] = "strained"
 		} else {
-			boxes[d.services[fault.Target]] = "strained"
+			boxes[d.target(fault.Target)] = "strained"
 		}
 	}
-	boxes[d.services[f.Service]] = "failing"
-	delete(boxes, nil) // The store is no service.
+	boxes[d.target(f.Service)] = "failing"
+	delete(boxes, nil) // A finding may name no service.
 	return boxes
+}
+
+// target returns the box of a service or of the store, or nil.
+func (d *diagram) target(name string) *box {
+	if d.store != nil && name == d.store.Name {
+		return d.store
+	}
+	return d.services[name]
 }
 
 // showFinding marks the service of a finding, and starts where its expectation is judged.
 func (f *film) showFinding(s *scenario.Scenario, service string) {
 	for _, d := range f.Diagrams {
-		if b := d.services[service]; b != nil {
+		if b := d.target(service); b != nil {
 			b.Mark = "finding"
 		}
 	}

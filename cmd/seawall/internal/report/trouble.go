@@ -10,7 +10,7 @@ import (
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
 
-// A Trouble is a fault, or a load that comes and goes.
+// A Trouble is a fault, or a load that starts after the run has.
 type Trouble struct {
 	// Target is what has the fault, and is empty for a load.
 	Target string
@@ -35,7 +35,7 @@ func (c Column) Troubles() (all []Trouble) {
 		add(Trouble{Target: f.Target(), Effect: effect, Name: f.Target() + ": " + effect}, func(second int) bool { return model.Holds(f, second) })
 	}
 	for _, l := range c.Scenario.Load {
-		if l.At > 0 && l.For > 0 {
+		if l.At > 0 && (l.For > 0 || l.Burst == 0) {
 			add(Trouble{Name: l.Label() + ": extra load"}, func(second int) bool {
 				now := time.Duration(second) * time.Second
 				return l.At < now+time.Second && now < c.Scenario.End(l.At, l.For)
