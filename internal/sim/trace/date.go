@@ -75,6 +75,11 @@ type reading struct {
 	at      time.Duration
 }
 
+// declare takes the order from a format such as dd/mm/yyyy.
+func (o *dateOrder) declare(format string) {
+	o.day, o.month = strings.HasPrefix(format, "dd"), strings.HasPrefix(format, "mm") && strings.Contains(format, "dd")
+}
+
 // read returns the time of the arrival with that index, as far as the rows so far tell.
 func (o *dateOrder) read(d localDate, arrival int) (time.Duration, error) {
 	switch {

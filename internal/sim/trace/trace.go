@@ -178,7 +178,16 @@ func (t *table) units(row []string) bool {
 		t.unit = unit
 		return true
 	}
-	return dateFormat.MatchString(name) || name == "" && !slices.ContainsFunc(row, beginsWithDigit)
+	if dateFormat.MatchString(name) {
+		t.order.declare(strings.ToLower(strings.TrimLeft(t.cell(row), "([ ")))
+		return true
+	}
+	return name == "" && !slices.ContainsFunc(row, isData)
+}
+
+// isData tells a number or a path, which no unit is.
+func isData(cell string) bool {
+	return beginsWithDigit(cell) || strings.HasPrefix(cell, "/") && unitNames[cell[1:]] == 0
 }
 
 func beginsWithDigit(cell string) bool { return cell != "" && cell[0] >= '0' && cell[0] <= '9' }
