@@ -22,9 +22,9 @@ type Report struct {
 func (r *Report) Runs() []Run { return append([]Run{r.Run}, r.Variants...) }
 
 // harmlessPause is about the longest that leaves a live run's figures as they would have been.
-const harmlessPause = 250 * time.Millisecond
+const harmlessPause = 150 * time.Millisecond
 
-// Disturbed returns the longest pause of any run, and whether that may have changed its figures.
+// Disturbed returns the longest Pause of any run, and whether that may have changed its figures.
 func (r *Report) Disturbed() (pause time.Duration, disturbed bool) {
 	for _, run := range r.Runs() {
 		pause = max(pause, run.Pause)
@@ -38,7 +38,7 @@ type Run struct {
 	Tally
 	// Amplification is the highest of any service.
 	Amplification float64 `json:"amplification"`
-	// Pause is the longest that the machine kept a live run waiting.
+	// Pause is how long the machine kept a live run waiting, in all of its worst second.
 	Pause time.Duration `json:"-"`
 	// Troubled means that there was a fault or a passing load to recover from.
 	Troubled bool `json:"troubled"`

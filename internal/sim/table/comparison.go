@@ -54,5 +54,9 @@ func Comparison(r *result.Report, faulty string) string {
 		}
 		return Recovery(run)
 	})
+	if warning := busyMachine(r); warning != "" {
+		p.line("")
+		p.line("%s", warning)
+	}
 	return p.String()
 }

@@ -46,10 +46,19 @@ func Conditions(r *result.Report) string {
 		load = fmt.Sprintf(", at %g× the load", r.Scale)
 	}
 	text := fmt.Sprintf("%s %s%s, seed %d", Seconds(float64(len(r.Timeline))), where, load, r.Seed)
-	if pause, disturbed := r.Disturbed(); disturbed {
-		text += fmt.Sprintf(". The machine paused a run for %.1fs, so the figures may be worse than they should be.", pause.Seconds())
+	if warning := busyMachine(r); warning != "" {
+		text += ". " + warning
 	}
 	return text
+}
+
+// busyMachine returns a warning if a live run was disturbed, and otherwise "".
+func busyMachine(r *result.Report) string {
+	pause, disturbed := r.Disturbed()
+	if !disturbed {
+		return ""
+	}
+	return fmt.Sprintf("The machine was busy and kept a run waiting for %.1fs, which may have made the figures worse.", pause.Seconds())
 }
 
 // Summary has a heading and a row for each run, and leaves out the columns that say nothing.

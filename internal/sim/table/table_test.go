@@ -18,9 +18,11 @@ func TestALongRunIsTimedInHours(t *testing.T) {
 
 func TestALiveRunThatTheMachinePausedIsNotTakenAtItsWord(t *testing.T) {
 	for pause, warns := range map[time.Duration]bool{20 * time.Millisecond: false, 1200 * time.Millisecond: true} {
-		text := table.Conditions(&result.Report{Live: true, Variants: []result.Run{{Pause: pause}}})
-		if strings.Contains(text, "paused a run for 1.2s") != warns || strings.Contains(text, "paused") != warns {
-			t.Errorf("after %v: %s", pause, text)
+		r := &result.Report{Live: true, Variants: []result.Run{{Pause: pause}}}
+		for _, text := range []string{table.Conditions(r), table.Comparison(r, "db")} {
+			if strings.Contains(text, "waiting for 1.2s") != warns || strings.Contains(text, "busy") != warns {
+				t.Errorf("after %v: %s", pause, text)
+			}
 		}
 	}
 }
