@@ -10,7 +10,6 @@ import (
 	"context"
 	"embed"
 	"errors"
-	"fmt"
 	"html/template"
 	"io"
 	"io/fs"
@@ -23,7 +22,6 @@ import (
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/cmd/seawall/internal/report"
 	"github.com/seawall-go/seawall/internal/adapter/routing"
-	"github.com/seawall-go/seawall/internal/config/document"
 	"github.com/seawall-go/seawall/internal/container/lru"
 )
 
@@ -139,22 +137,6 @@ func (l *Lab) bounded(run action) action {
 	}
 }
 
-// A refusal is an error that is the request's fault.
-type refusal struct {
-	status int
-	text   string
-}
-
-func (r *refusal) Error() string { return r.text }
-
-func refuse(status int, format string, args ...any) error {
-	return &refusal{status, fmt.Sprintf(format, args...)}
-}
-
-func badInput(format string, args ...any) error {
-	return refuse(http.StatusBadRequest, format, args...)
-}
-
 func (l *Lab) serve(act action) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		status := http.StatusOK
@@ -171,20 +153,4 @@ func (l *Lab) serve(act action) http.Handler {
 		w.WriteHeader(status)
 		_, _ = body.WriteTo(w) // The browser may have left.
 	})
-}
-
-func (l *Lab) explain(r *http.Request, err error) (status int, name string, data any) {
-	status = http.StatusInternalServerError
-	if problems, ok := errors.AsType[document.Problems](err); ok {
-		return http.StatusUnprocessableEntity, "problems", problems
-	} else if refusal, ok := errors.AsType[*refusal](err); ok {
-		status = refusal.status
-	}
-	if r.Method == http.MethodPost {
-		return status, "refused", err.Error()
-	}
-	return status, "lost", struct {
-		frame
-		Why string
-	}{frame{Menu: l.chapters, Title: "Not here"}, err.Error()}
 }
