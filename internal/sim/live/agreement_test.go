@@ -19,8 +19,8 @@ var (
 	first   = flag.Int("first", 1, "the number of the first of them")
 )
 
-// steady are the numbers of systems whose figures vary little with the seed, so that a short run can judge them.
-var steady = []int{8, 12, 15, 17}
+// steady are the numbers of systems whose figures vary little with the seed and with short pauses, so that a short run can judge them.
+var steady = []int{8, 12, 13, 15}
 
 func TestRandomSystemsFareTheSameOnRealServers(t *testing.T) {
 	numbers, rate, duration, seeds, atOnce := steady, 30, 10*time.Second, 2, len(steady)

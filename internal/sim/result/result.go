@@ -22,7 +22,8 @@ type Report struct {
 func (r *Report) Runs() []Run { return append([]Run{r.Run}, r.Variants...) }
 
 // harmlessPause is about the longest that leaves a live run's figures as they would have been.
-const harmlessPause = 150 * time.Millisecond
+// Systems with timeouts of 700ms agreed with their simulations up to 500ms, and did not from 750ms.
+const harmlessPause = 400 * time.Millisecond
 
 // Disturbed returns the longest Pause of any run, and whether that may have changed its figures.
 func (r *Report) Disturbed() (pause time.Duration, disturbed bool) {
