@@ -25,12 +25,29 @@ func TestAnyMixOfFeaturesRepeatsItselfAndAccountsForEveryRequest(t *testing.T) {
 		repeats := func() string {
 			return one("", "", "chance: 50%,", "times: 2,", "times: {mean: 1.5},") + one("", "", "pool: 1,")
 		}
-		calls := "{" + guard() + repeats() + one("", "balance: least_loaded,") + one("", "fallback: ads,") + one("", "cache: {keys: 3, ttl: 1s},", "cache: {keys: 9, skew: 1, coalesce: true},") + "to: db}, " +
-			"{" + guard() + repeats() + one("", "optional: true,", "async: true,", "async: {max_age: 1s},") + "to: ads}"
+		proxy, balance := one("", "", "inbound: gate", "outbound: guard", "inbound: gate, outbound: guard", "inbound: gate}, {outbound: guard"), ""
+		if proxy == "" {
+			balance = one("", "balance: least_loaded,")
+		} else {
+			proxy = "{" + proxy + one("", ", retry_keyed: true", ", health: {path: /healthz, period: 1s}", ", fallbacks: [{match: GET /, last_good: 1s}]") + "}"
+		}
+		store, storeFault := one("", "", "store: {delay: {mean: 2ms}}"), ""
+		if store != "" {
+			storeFault = ", {store: true, flap: 500ms, " + one("down: true", "hung: true", "lost_replies: 50%") + "}"
+		}
+		keyed := func(guard string) string {
+			if strings.Contains(guard, "once") {
+				return guard
+			}
+			return guard + one("", "route: POST /pay, keyed: true,")
+		}
+		calls := "{" + keyed(guard()) + repeats() + balance + one("", "fallback: ads,") + one("", "cache: {keys: 3, ttl: 1s},", "cache: {keys: 9, skew: 1, coalesce: true},") + "to: db}, " +
+			"{" + keyed(guard()) + repeats() + one("", "optional: true,", "async: true,", "async: {max_age: 1s},") + "to: ads}"
 		text := strings.Join([]string{
 			"duration: " + one("1ns", "1500ms", "3s", "7s"),
+			"proxy: [" + proxy + "]", store,
 			"network: " + one("{}", "{delay: {mean: 5ms}, loss: 10%}"),
-			"inbound: {gate: " + one("{}", "{timeout: 100ms, shed: {limit: 1}}", "{rate_limit: {rate: 2/s, algorithm: leaky_bucket}}", "{dry_run: true}") + "}",
+			"inbound: {gate: " + one("{}", "{timeout: 100ms, shed: {limit: 1}}", "{rate_limit: {rate: 2/s, algorithm: leaky_bucket}}", "{idempotency: {}}", "{dry_run: true}") + "}",
 			"outbound: {guard: " + one("{}", "{timeout: {attempt: 50ms}, retry: {hedge: {after: 10ms}}}", "{bulkhead: {limit: 1, max_wait: 1h}}", "{dry_run: true}") + "}",
 			"services:",
 			"  web: {" + service() + one("", "parallel: true,") + one("", "pool: 1,") +
@@ -40,7 +57,7 @@ func TestAnyMixOfFeaturesRepeatsItselfAndAccountsForEveryRequest(t *testing.T) {
 			"  ads: {" + service() + "}",
 			"load: [{" + guard() + one("", "patience: 300ms,") + one("rate: 8/s", "burst: 6", "users: 2, think: 300ms") + ", to: web}]",
 			"faults: [{" + one("", "for: 1s,", "flap: 200ms,") + one("slow: 50", "errors: 50%", "down: true", "hung: true", "lost_capacity: 100%", "lost_replies: 50%") +
-				", service: " + one("web", "db", "ads") + "}]",
+				", service: " + one("web", "db", "ads") + "}" + storeFault + "]",
 		}, "\n")
 		var outputs [2]string
 		for i := range outputs {
