@@ -41,7 +41,7 @@ func findPlateau(turns []turn) (best plateau) {
 			}
 		}
 	}
-	usual := duration(quantile(sortedSeconds(turns, func(t turn) time.Duration { return t.to - t.from }), 0.5))
+	usual := usualLength(turns)
 	// How long it takes to hand a slot on is not known, but it is short beside a turn.
 	for _, moment := range []time.Duration{usual / 300, usual / 60, usual / 12} {
 		if p := plateauWithin(places, moment, gaps.mean); p.evidence > best.evidence {
@@ -49,6 +49,10 @@ func findPlateau(turns []turn) (best plateau) {
 		}
 	}
 	return best
+}
+
+func usualLength(turns []turn) time.Duration {
+	return duration(quantile(sortedSeconds(turns, func(t turn) time.Duration { return t.to - t.from }), 0.5))
 }
 
 // waiters returns the visits that may have waited: those that began when every slot had just been taken.
@@ -145,9 +149,10 @@ func countLevels(levels []level, turns []turn, moment time.Duration) []level {
 }
 
 // findSharedWidth finds a pool that one request fills by itself. Each request could have a
-// limit of its own, but then two that meet would pass it. So a few meetings are enough.
+// limit of its own, but then one that began while another had calls in flight would have passed it.
 func findSharedWidth(turns []turn) plateau {
-	moment := duration(quantile(sortedSeconds(turns, func(t turn) time.Duration { return t.to - t.from }), 0.5)) / 60
+	usual := usualLength(turns)
+	moment := usual / 60
 	width := func(turns []turn) int {
 		intervals := make([]interval, len(turns))
 		for i, t := range turns {
@@ -156,21 +161,23 @@ func findSharedWidth(turns []turn) plateau {
 		return peak(intervals)
 	}
 	places := groups(turns, func(t turn) int { return t.place })
-	size, meetings := 0, 0
+	size, met := 0, false
 	for _, own := range places {
 		size = max(size, width(own))
 	}
 	for _, own := range places {
 		sortBy(own, func(t turn) time.Duration { return t.from })
-		var fullUntil time.Duration // the last start of a request that had more calls than slots
+		var busyUntil time.Duration
 		for _, request := range groups(own, func(t turn) *visit { return t.visit.caller }) {
-			meetings += int(truth(request[0].from < fullUntil))
 			if len(request) > size && width(request) == size {
-				fullUntil = max(fullUntil, request[len(request)-1].from)
+				met = met || request[0].from+usual/5 < busyUntil
+			}
+			for _, t := range request {
+				busyUntil = max(busyUntil, t.to)
 			}
 		}
 	}
-	if size < 2 || meetings < 2 {
+	if size < 2 || !met {
 		return plateau{}
 	}
 	return plateau{size: size, moment: moment}
