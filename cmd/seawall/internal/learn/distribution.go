@@ -74,6 +74,14 @@ func withMean(t scenario.Time, mean, near float64) scenario.Time {
 			best = moved
 		}
 	}
+	// Where a heap begins just above the median, no percentile can move there, and the upper ones make up for that.
+	const mostStretch = 1.15
+	if best.P75 > 2*best.Median && off(best) > near {
+		stretch := min(max(mean/best.Average().Seconds(), 1), mostStretch)
+		for _, upper := range []*time.Duration{&best.P75, &best.P90, &best.P95, &best.P99, &best.Max} {
+			*upper = rounded(stretch * upper.Seconds())
+		}
+	}
 	return best
 }
 
