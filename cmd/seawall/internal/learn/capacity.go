@@ -21,11 +21,12 @@ type Capacity struct {
 }
 
 const (
-	// A service with no known limit is in doubt if, at the capacity, it would usually
-	// have this many times the most that it ever had in flight.
+	// At the capacity, a service with no known limit would usually have some number in flight. The
+	// capacity is in doubt if that is more than this many times the most that it ever had.
 	inDoubt = 1.1
-	// With such a service, a capacity of more than this many times the recorded load is no estimate.
-	farthest = 2.75
+	// It is no estimate if that is this many times as much, and the first known limit is under half busy.
+	farBeyond = 1.2
+	halfBusy  = 2
 )
 
 // perSecond returns how often something happens that did so many times in the sample.
@@ -57,14 +58,15 @@ func (sys *system) capacity(ctx context.Context, s *scenario.Scenario, seed uint
 	rate := significant(sys.rate*factor, 3)
 
 	var doubted []string
+	far := false
 	for _, other := range sys.services {
 		if usual, most := sys.crowd(other); !sys.bounded(other) && usual*factor > inDoubt*most {
-			doubted = append(doubted, other.name)
+			doubted, far = append(doubted, other.name), far || usual*factor > farBeyond*most
 		}
 	}
 	switch {
-	case len(doubted) > 0 && factor > farthest:
-		sys.warn("The capacity is not known. %s would fill at %s a second, but %s may fill long before that. Record traces under more load.", first.service.name, number(rate), listed(doubted))
+	case far && factor > halfBusy:
+		sys.warn("The capacity is not known. %s would fill at %s a second, but %s may fill before that. Record traces under more load.", first.service.name, number(rate), listed(doubted))
 		return nil, nil
 	case len(doubted) > 0:
 		sys.warn("The capacity may be lower. At %s a second, %s would have more requests in flight than the traces ever show.", number(rate), listed(doubted))

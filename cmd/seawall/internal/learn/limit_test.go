@@ -119,6 +119,14 @@ var limited = []struct {
 		}
 		return web(func(s scope) { s.client("db", func(scope) { workers.hold(s.about(10*ms, 0.3)) }) })
 	}},
+	{"calls side by side that take a lock in any order", 30, "db", func(a *app) func(scope) {
+		lock := a.semaphore(1)
+		a.tick = 200 * time.Microsecond
+		return web(func(s scope) {
+			one := func() { s.client("db", func(scope) { lock.hold(s.exponential(11 * ms)) }) }
+			s.together(one, one, one)
+		})
+	}},
 	{"a lock of one route", 158, "web", func(a *app) func(scope) {
 		lock := a.semaphore(1)
 		return func(user scope) {

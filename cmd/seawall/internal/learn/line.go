@@ -157,6 +157,9 @@ func (l *line) weigh(q queue) verdict {
 			continue
 		}
 		fair, unfair = fair+math.Log(0.995*ratio+0.005), unfair+math.Log(0.8*ratio+0.2)
+		if rank := l.passages[i].rank; rank > 0 { // Its turn was chosen with hindsight, and was one of so many.
+			v.evidence -= math.Log(float64(rank + 1))
+		}
 		v.waiters++
 		v.spells += int(truth(i == 0 || l.delays[i-1].wait == 0))
 		v.early += int(truth(ratio == 0))

@@ -17,6 +17,8 @@ type passage struct {
 	gap time.Duration
 	// blind means that the gap also holds a wait for something else, and so says nothing.
 	blind bool
+	// rank is its place among those that came at the same instant, if they are put in order.
+	rank int
 }
 
 func (p passage) length() time.Duration { return p.leave - p.arrive }
@@ -29,8 +31,35 @@ func sortPassages(passages []passage) {
 		if a.place != b.place {
 			return a.place - b.place
 		}
-		return cmp.Compare(a.arrive, b.arrive)
+		if a.arrive != b.arrive {
+			return cmp.Compare(a.arrive, b.arrive)
+		}
+		return a.rank - b.rank
 	})
+}
+
+// ranked returns a copy of the sorted passages in which those that came together, as calls side
+// by side do, take their turns in the order of their ends. It returns nil if few came together.
+func ranked(passages []passage) []passage {
+	var tied int
+	var copied []passage
+	for i := 0; i < len(passages); {
+		first, n := passages[i], 1
+		for i+n < len(passages) && passages[i+n].place == first.place && passages[i+n].arrive-first.arrive <= first.length()/200 {
+			n++
+		}
+		copied, tied, i = append(copied, passages[i:i+n]...), tied+n-1, i+n
+		group := copied[len(copied)-n:]
+		sortBy(group, func(p passage) time.Duration { return p.leave })
+		for rank := range group {
+			p := &group[rank]
+			p.arrive, p.gap, p.rank = first.arrive, p.gap+p.arrive-first.arrive, rank
+		}
+	}
+	if tied*10 < len(passages) {
+		return nil
+	}
+	return copied
 }
 
 // inFlight returns for each of the sorted passages how many it found at its place.
@@ -52,7 +81,10 @@ func inFlight(passages []passage) []int {
 
 // through returns the passage from the start of a stretch of v until leave.
 func (v *visit) through(s stretch, leave time.Duration) passage {
-	return passage{v, v.replica, s.from, leave, s.to - s.from, s.before != nil && v.route.service.linkTo(s.before.route.service).pooledBefore}
+	return passage{
+		visit: v, place: v.replica, arrive: s.from, leave: leave, gap: s.to - s.from,
+		blind: s.before != nil && v.route.service.linkTo(s.before.route.service).pooledBefore,
+	}
 }
 
 // wholePassages returns the visits as passages through the service's workers. A

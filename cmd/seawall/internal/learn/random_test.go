@@ -52,6 +52,9 @@ func randomSystem(r *rand.Rand) *scenario.Scenario {
 				from.Calls = withCall(r, from.Calls, scenario.Call{To: names[to], Route: target.Match})
 			}
 		}
+		if i == 0 { // Users leave no spans, so their network would not be in the traces.
+			service.Network = &scenario.Network{}
+		}
 		s.Services[names[i]] = service
 	}
 	for i, route := range services[0].Routes {

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
 	"math"
 	"math/rand/v2"
@@ -111,9 +112,14 @@ func makeTrip(t *testing.T, seed uint64) (trip trip) {
 	var export bytes.Buffer
 	writer := spans.NewWriter(&export, spans.Protobuf, seed)
 	var busiest []passage
+	sent := map[uint64]time.Duration{} // A message queues from then.
 	run, err := virtualnet.RunTraced(t.Context(), trip.truth, seed, func(time.Duration) {}, func(span model.Span) {
-		if writer.Write(span); span.Service == trip.busiest && span.Kind == model.ServerSpan {
-			busiest = append(busiest, passage{place: span.Replica, arrive: span.Start, leave: span.End})
+		writer.Write(span)
+		switch {
+		case span.Kind == model.ProducerSpan:
+			sent[span.ID] = span.Start
+		case span.Service == trip.busiest && span.Kind != model.ClientSpan:
+			busiest = append(busiest, passage{place: span.Replica, arrive: cmp.Or(sent[span.Parent], span.Start), leave: span.End})
 		}
 	})
 	if err != nil || writer.Flush() != nil {

@@ -16,6 +16,16 @@ type finding struct {
 
 // examine looks for a queue. It sorts the passages.
 func examine(passages []passage) finding {
+	f := examineInOrder(passages, true)
+	if f.growth > clearGrowth {
+		if other := examineInOrder(ranked(passages), false); other.weight > f.weight {
+			return other
+		}
+	}
+	return f
+}
+
+func examineInOrder(passages []passage, mayShare bool) finding {
 	s := search{line: newLine(passages), tried: map[queue]verdict{}}
 	if len(s.kinds) == 0 {
 		return finding{passages: passages}
@@ -24,7 +34,7 @@ func examine(passages []passage) finding {
 	s.sizes(false)
 	if f.growth > clearGrowth {
 		s.timesOutside()
-		if !slices.ContainsFunc(passages, func(p passage) bool { return p.gap != p.length() }) {
+		if mayShare && !slices.ContainsFunc(passages, func(p passage) bool { return p.gap != p.length() }) {
 			s.sizes(true)
 		}
 	}
