@@ -4,11 +4,11 @@ MODULES := . bench e2e tools
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint api bench agreement service soak torture fuzz dist store-server postgres browser prometheus curl
+.PHONY: test lint api bench agreement roundtrip service soak torture fuzz dist store-server postgres browser prometheus curl
 
 test: store-server postgres browser prometheus curl
 	go test -race ./...
-	go test ./internal/sim/suite ./internal/sim/builtin ./internal/sim/systems ./cmd/seawall/internal/drill ./cmd/seawall/internal/lab # with the long simulations, which -race leaves out
+	go test ./internal/sim/suite ./internal/sim/builtin ./internal/sim/systems ./cmd/seawall/internal/drill ./cmd/seawall/internal/learn ./cmd/seawall/internal/lab # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
 	go test -C tools ./...
 
@@ -47,6 +47,7 @@ bench: store-server
 	go run -C bench ./store
 	go run -C bench ./sim
 	go run -C bench ./drill
+	go run -C bench ./learn
 	@missing=$$(for tool in wrk nginx caddy gunicorn; do PATH=$$PATH:/usr/sbin command -v $$tool >/dev/null || echo $$tool; done); \
 	if [ -n "$$missing" ]; then sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y $$missing; fi
 	go run -C bench ./proxy
@@ -68,6 +69,12 @@ agreement:
 
 service: store-server
 	go test -C e2e -count=1 -v -parallel 16 ./service -full
+
+# Learns random systems from their simulated traces, and programs with every kind of queue.
+roundtrip: SYSTEMS := 200
+roundtrip: FIRST := 1001
+roundtrip:
+	go test -count=1 -v -timeout 0 -run 'RoundTrip|Limit' ./cmd/seawall/internal/learn -systems $(SYSTEMS) -first $(FIRST) -recordings 10
 
 SOAK_TIME := 10m
 soak: store-server

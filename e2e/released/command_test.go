@@ -48,6 +48,7 @@ func (l *listing) runs(t *testing.T) {
 		"drill drill.yaml --variant unhealthy --json", "drill drill.yaml --max-faults 12 --json",
 		"drill drill.yaml --variant pool --max-faults 12 --json", "drill drill.yaml --variant floors --max-faults 2 --json",
 		"drill drill-ci.yaml --max-faults 2 --json --no-cures --accept accepted.yaml --against drill-old.yaml",
+		"learn missing.json", "learn example --json",
 		"proxy", "proxy --policy invalid.yaml", "lab --listen no-such-port",
 	} {
 		out, code := l.run(t, args)

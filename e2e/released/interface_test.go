@@ -66,7 +66,7 @@ func (l *listing) addValue(path string, value any) {
 			if strings.HasPrefix(key, own) {
 				key = "*"
 			}
-			if key == "effective" { // It has the keys of a file, which api.txt lists.
+			if key == "effective" || key == "scenario" && strings.HasPrefix(path, "json of learn") { // It has the keys of a file, which api.txt lists.
 				l.add("%s%s", name, key)
 				continue
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +16,22 @@ import (
 	"github.com/seawall-go/seawall/cmd/seawall/internal/spans"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
+
+func within(got, want, share float64) bool { return math.Abs(got/want-1) <= share }
+
+func learnFrom(t *testing.T, export *bytes.Buffer, o Options) *Report {
+	t.Helper()
+	var recording spans.Recording
+	defer recording.Close()
+	if err := recording.Read(t.Context(), "export", export); err != nil {
+		t.Fatal(err)
+	}
+	report, err := Run(t.Context(), &recording, o)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
 
 // relearn learns from the traces of a scenario whose load is 50 a second for 20s on web.
 func relearn(t *testing.T, text string) *Report {

@@ -1,3 +1,7 @@
+//go:build !race
+
+// The race detector would make these take a minute.
+
 package learn
 
 import (
@@ -93,8 +97,6 @@ func TestRoundTrip(t *testing.T) {
 		}
 	}
 }
-
-func within(got, want, share float64) bool { return math.Abs(got/want-1) <= share }
 
 func makeTrip(t *testing.T, seed uint64) (trip trip) {
 	r := rand.New(rand.NewPCG(seed, 0))
@@ -212,18 +214,4 @@ func simulate(t *testing.T, s *scenario.Scenario, seed uint64) result.Run {
 		t.Fatal(err)
 	}
 	return run
-}
-
-func learnFrom(t *testing.T, export *bytes.Buffer, o Options) *Report {
-	t.Helper()
-	var recording spans.Recording
-	defer recording.Close()
-	if err := recording.Read(t.Context(), "export", export); err != nil {
-		t.Fatal(err)
-	}
-	report, err := Run(t.Context(), &recording, o)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return report
 }
