@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strconv"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -14,16 +13,10 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/problem"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/verdict"
 )
-
-const (
-	pushbackField = "grpc-retry-pushback-ms"
-	reasonField   = "seawall-reason"
-)
-
-var earlierTriesField = header.Named("grpc-previous-rpc-attempts")
 
 // An answer is how a call at a gate ends, if not with a reply. Interceptors further
 // out get it as their error, and can still match its cause.
@@ -86,23 +79,20 @@ func (a *answer) forGate() error {
 func (a *answer) trailer(v *visit) metadata.MD {
 	md := metadata.MD{}
 	if a.reason != "" {
-		md.Set(reasonField, a.reason)
-	}
-	if delay := cmp.Or(verdict.Delay(a.cause), a.retryAfter); delay > 0 {
-		md.Set(pushbackField, strconv.FormatInt(header.Ceil(delay, time.Millisecond), 10))
+		md.Set(rpc.ReasonField.GRPC, a.reason)
 	}
 	var advice hints.Advice
 	if OutcomeOf(a.status) != seawall.Success {
 		advice = v.exchange.Advice()
 	}
-	if advice == hints.Safe && v.fields.Values(earlierTriesField) != nil {
+	if advice == hints.Safe && v.fields.Values(rpc.RetriedField) != nil {
 		advice = "" // A guard hears only of the last of gRPC's own tries, and an earlier one may have run.
 	}
 	// Even no advice is sent, since gRPC cannot take back a "safe" that the handler
 	// has copied from another server.
 	md.Set(header.Retry.GRPC, string(advice))
-	if advice == hints.No {
-		md.Set(pushbackField, "-1")
+	if pushback := rpc.PushbackFor(cmp.Or(verdict.Delay(a.cause), a.retryAfter), advice); pushback != "" {
+		md.Set(rpc.PushbackField.GRPC, pushback)
 	}
 	return md
 }

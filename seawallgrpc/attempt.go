@@ -3,7 +3,6 @@ package seawallgrpc
 import (
 	"context"
 	"net"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/judge"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/verdict"
@@ -141,7 +141,7 @@ func (c *client) judge(a *attempt, err error, key judge.Key) *verdict.Verdict {
 		RetryAfter: delay, Waits: delay > 0, LastWord: a.trailer[header.Replayed.GRPC] != nil,
 	}
 	if !c.noHints {
-		reply.Advice = readAdvice(a.trailer)
+		reply.Advice = rpc.Advice(a.trailer[header.Retry.GRPC])
 	}
 	v := reply.Verdict(failed, key)
 	if stop || s.Code() == codes.Canceled && v.MayHaveRun() {
@@ -150,25 +150,10 @@ func (c *client) judge(a *attempt, err error, key judge.Key) *verdict.Verdict {
 	return v
 }
 
-// readAdvice takes "safe" only as the last word, which is the gate's. One before
-// that is the handler's copy of another server's.
-func readAdvice(trailer metadata.MD) hints.Advice {
-	words := trailer[header.Retry.GRPC]
-	switch {
-	case len(words) == 0:
-		return ""
-	case slices.Contains(words, string(hints.No)):
-		return hints.No
-	}
-	return hints.Advice(strings.ToLower(words[len(words)-1]))
-}
-
 // readPushback returns the delay that the server asks for, or that it wants no retry.
 func readPushback(trailer metadata.MD, s *status.Status) (delay time.Duration, stop bool) {
-	values := trailer[pushbackField]
-	if len(values) == 0 {
-		return retryInfo(s), false
+	if values := trailer[rpc.PushbackField.GRPC]; len(values) > 0 {
+		return rpc.Pushback(values)
 	}
-	delay, ok := header.Count(values[0], time.Millisecond)
-	return delay, !ok || len(values) > 1
+	return retryInfo(s), false
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/judge"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/fault"
 	"github.com/seawall-go/seawall/internal/call/hints"
@@ -44,12 +45,12 @@ func UnaryClientInterceptor(guard *outbound.Guard, options ...ClientOption) grpc
 type client struct {
 	guard                     *outbound.Guard
 	classify                  func(*status.Status) seawall.Outcome
-	idempotent, hedged        methodSet
+	idempotent, hedged        rpc.Methods
 	hedging, addKeys, noHints bool
 }
 
 func newClient(guard *outbound.Guard, options []ClientOption) *client {
-	c := &client{guard: guard, idempotent: methodSet{}, hedged: methodSet{}}
+	c := &client{guard: guard, idempotent: rpc.Methods{}, hedged: rpc.Methods{}}
 	for _, option := range options {
 		option(c)
 	}
@@ -60,7 +61,7 @@ func newClient(guard *outbound.Guard, options []ClientOption) *client {
 }
 
 func (c *client) isIdempotent(method string) bool {
-	return c.idempotent.has(method) || levelOf(method) != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
+	return c.idempotent.Has(method) || levelOf(method) != descriptorpb.MethodOptions_IDEMPOTENCY_UNKNOWN
 }
 
 func hasKey(ctx context.Context) bool {
@@ -78,7 +79,7 @@ func (c *client) unary(ctx context.Context, method string, request, reply any, c
 		ctx = hints.WithServing(ctx)
 	}
 	var last *attempt
-	if c.hedging && (c.hedged.has(method) || hasNoEffect(method)) && asProto(request) != nil && asProto(reply) != nil {
+	if c.hedging && (c.hedged.Has(method) || hasNoEffect(method)) && asProto(request) != nil && asProto(reply) != nil {
 		last, err = call.hedge(ctx, reply)
 	} else {
 		err = hidden.Of(c.guard).Do(ctx, hasKey(ctx) || c.isIdempotent(method), func(ctx context.Context) (err error) {

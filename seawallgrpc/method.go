@@ -10,21 +10,6 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 )
 
-// A methodSet holds methods and whole services, without their outer slashes.
-type methodSet map[string]bool
-
-func (s methodSet) add(names []string) {
-	for _, name := range names {
-		s[strings.Trim(name, "/")] = true
-	}
-}
-
-func (s methodSet) has(method string) bool {
-	method = strings.TrimPrefix(method, "/")
-	service, _, _ := strings.Cut(method, "/")
-	return s[method] || s[service]
-}
-
 // levelOf returns what a method's proto file declares, if the program has that file.
 func levelOf(method string) descriptorpb.MethodOptions_IdempotencyLevel {
 	serviceName, name, _ := strings.Cut(strings.TrimPrefix(method, "/"), "/")

@@ -15,7 +15,7 @@ type ClientOption func(*client)
 // does in a proto file. Each name is a method, "/shop.Cart/Get", or a whole
 // service, "/shop.Cart/".
 func Idempotent(names ...string) ClientOption {
-	return func(c *client) { c.idempotent.add(names) }
+	return func(c *client) { c.idempotent.Add(names) }
 }
 
 // Hedged hedges unary methods, as [github.com/seawall-go/seawall/outbound.Hedge]
@@ -24,8 +24,8 @@ func Idempotent(names ...string) ClientOption {
 func Hedged(names ...string) ClientOption {
 	return func(c *client) {
 		c.hedging = true
-		c.idempotent.add(names)
-		c.hedged.add(names)
+		c.idempotent.Add(names)
+		c.hedged.Add(names)
 	}
 }
 

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/types/known/anypb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/storage/reply"
 )
 
@@ -42,7 +43,7 @@ func (r result) encode() []byte {
 		s = r.failed.status.Proto()
 		s.Message = strings.ToValidUTF8(s.Message, "\uFFFD")
 		if r.failed.reason != "" {
-			r.trailer = metadata.Join(r.trailer, metadata.Pairs(reasonField, r.failed.reason))
+			r.trailer = metadata.Join(r.trailer, metadata.Pairs(rpc.ReasonField.GRPC, r.failed.reason))
 		}
 	} else {
 		message, err := anypb.New(asProto(r.message))

@@ -2,7 +2,6 @@ package seawallgrpc
 
 import (
 	"errors"
-	"net/http"
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
@@ -11,40 +10,15 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/adapter/problem"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 )
 
 // OutcomeOf is the usual judge of a status. Unknown, DeadlineExceeded, Internal,
 // Unavailable and DataLoss are failures, ResourceExhausted and Canceled are
 // ignored, and any other code is a success, since the dependency answered.
-func OutcomeOf(s *status.Status) seawall.Outcome {
-	switch s.Code() {
-	case codes.Unknown, codes.DeadlineExceeded, codes.Internal, codes.Unavailable, codes.DataLoss:
-		return seawall.Failure
-	case codes.ResourceExhausted, codes.Canceled:
-		return seawall.Ignored
-	}
-	return seawall.Success
-}
+func OutcomeOf(s *status.Status) seawall.Outcome { return rpc.Code(s.Code()).Outcome() }
 
-func codeOf(p problem.Problem) codes.Code {
-	switch p.Status {
-	case http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return codes.InvalidArgument
-	case http.StatusConflict:
-		return codes.Aborted
-	case http.StatusGone:
-		return codes.AlreadyExists
-	case http.StatusTooManyRequests:
-		return codes.ResourceExhausted
-	case problem.StatusClientLeft:
-		return codes.Canceled
-	case http.StatusBadGateway, http.StatusServiceUnavailable:
-		return codes.Unavailable
-	case http.StatusGatewayTimeout:
-		return codes.DeadlineExceeded
-	}
-	return codes.Internal
-}
+func codeOf(p problem.Problem) codes.Code { return codes.Code(rpc.CodeOf(p)) }
 
 // retryInfo returns the delay that a status asks for in its details, or zero.
 func retryInfo(s *status.Status) time.Duration {

@@ -16,6 +16,8 @@ import (
 // off a stalled read or write, but next is always waited for, and a late success
 // is still sent. Nothing is added to a response that has begun.
 //
+// A call in gRPC, gRPC-Web or Connect is judged by its own status, and refused in its own protocol.
+//
 // Where the gate has Idempotency, a request with an Idempotency-Key runs once, also
 // if its client leaves. Its response is held back until it is stored, and repeats get it.
 //
@@ -55,9 +57,10 @@ func KeyScope(scope func(*http.Request) string) HandlerOption {
 // limited, 503 for another refusal, 504 for a timeout, 499 if the client has left,
 // and otherwise 502. The body is application/problem+json, and gives away nothing
 // of the error's own text. The errors of package idempotency get the gate's own answers.
-// An error marked [seawall.RetryAfter] is sent with that Retry-After.
+// An error marked [seawall.RetryAfter] is sent with that Retry-After. Behind a gate, an RPC
+// is answered in its own protocol.
 //
 // If the handler has had no effect, mark err with [seawall.NotStarted], and
 // the gate tells the client that it is safe to ask again. Without the mark, the
 // answer to a request with an idempotency key is stored, even a guard's refusal.
-func Error(w http.ResponseWriter, err error) { httpserver.Error(w, err) }
+func Error(w http.ResponseWriter, err error) { httpserver.Error(w, nil, err) }

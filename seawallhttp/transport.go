@@ -5,7 +5,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/adapter/httpclient"
-	"github.com/seawall-go/seawall/internal/adapter/judge"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/outbound"
 )
 
@@ -21,6 +21,9 @@ import (
 // Every send is an attempt that the guard counts: net/http's own resends are left
 // out of the pool, and stopped in a base. A request that meets a connection which
 // the server had closed is sent once more, even if retries are off, if it may be repeated.
+//
+// A call in gRPC, gRPC-Web or Connect is judged by its own status, and is sent with the
+// attempt's deadline. Most are POSTs, so see [Idempotent].
 //
 // An upgrade or a text/event-stream response is a stream, as is a call marked by
 // [outbound.With]: it is timed only by its silences.
@@ -39,7 +42,8 @@ type transportOptions struct{ httpclient.Options }
 
 // Judge replaces [OutcomeOf] as the judge of responses. A success is never
 // repeated. The others are, if the request allows it. The function must leave the
-// body unread, or put back one that reads the same.
+// body unread, or put back one that reads the same. When the status of an RPC comes after
+// the headers, it is asked with that as the trailer Grpc-Status, and no body.
 func Judge(outcomeOf func(*http.Response) seawall.Outcome) TransportOption {
 	return func(o *transportOptions) { o.Judge = outcomeOf }
 }
@@ -75,7 +79,18 @@ func NotStartedOn429() TransportOption {
 	return func(o *transportOptions) { o.NotStartedOn429 = true }
 }
 
+// Idempotent lets calls in gRPC, gRPC-Web or Connect be repeated if they are to these
+// methods, such as "/shop.Cart/Get", or whole services, such as "/shop.Cart/".
+func Idempotent(names ...string) TransportOption {
+	return func(o *transportOptions) {
+		if o.Idempotent == nil {
+			o.Idempotent = rpc.Methods{}
+		}
+		o.Idempotent.Add(names)
+	}
+}
+
 // OutcomeOf is the usual judge of a response: 408 and every 5xx but 501 are
 // failures, 429 is ignored, and any other status is a success, since the
-// dependency answered.
-func OutcomeOf(resp *http.Response) seawall.Outcome { return judge.Status(resp.StatusCode) }
+// dependency answered. A 200 with a Grpc-Status header or trailer is judged by that.
+func OutcomeOf(resp *http.Response) seawall.Outcome { return httpclient.OutcomeOf(resp) }

@@ -50,6 +50,8 @@ var foreign = map[string]string{
 
 	"redis": "github.com/redis/go-redis/v9",
 
+	"chi":      "github.com/go-chi/chi/v5",
+	"connect":  "connectrpc.com/connect",
 	"grpc":     "google.golang.org/grpc",
 	"insecure": "google.golang.org/grpc/credentials/insecure",
 

@@ -176,6 +176,11 @@ func (l *listing) httpServer(t *testing.T) {
 		answer("a spent rate limit", w)
 		return []string{fmt.Sprint("the client is another: ", w.Code == http.StatusOK)}
 	})
+	for _, kind := range []string{"grpc", "grpc-web", "connect+json", "json"} {
+		w := serve("/limited", nil, "Content-Type: application/"+kind, "Connect-Protocol-Version: 1")
+		l.addHeaders(fmt.Sprintf("http server refuses an RPC in %s with a %d", kind, w.Code), w.Header())
+		l.addJSON("json of a problem in Connect", w.Body.Bytes())
+	}
 	for name := range failures {
 		answer(name, serve("/fail/"+name, nil))
 	}
@@ -211,6 +216,7 @@ func (l *listing) httpClient(t *testing.T) {
 	var sends atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		sends.Add(1)
+		r.Header.Del("Content-Type") // It is the test's own.
 		l.addHeaders("http client writes", r.Header)
 		for name, values := range headerOf(r.URL.Query().Get("header")) {
 			w.Header()[name] = values
@@ -226,6 +232,13 @@ func (l *listing) httpClient(t *testing.T) {
 		check(err)
 		check(resp.Body.Close())
 		return sends.Load() > 1
+	}
+	for _, kind := range []string{"grpc", "connect+json"} {
+		req := must(http.NewRequestWithContext(t.Context(), "POST", server.URL, nil))
+		req.Header = headerOf("Content-Type: application/" + kind)
+		resp, err := seawallhttp.Transport(guard, nil).RoundTrip(req)
+		check(err)
+		check(resp.Body.Close())
 	}
 	l.addEffects("http client reads", responseHeaders, func(header string) []string {
 		return []string{

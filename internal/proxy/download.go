@@ -13,14 +13,24 @@ type download struct {
 	io.ReadCloser
 	exchange *exchange
 	flushed  bool // each read goes straight to the client
+	framed   bool // it is an RPC's, so a wait for its next message makes it a stream, as a wait for the client does
+	http2    bool
 	read     int
 	waiting  bool
 }
 
 func (d *download) Read(p []byte) (int, error) {
 	x := d.exchange
-	d.stopWaiting()
+	if !d.framed {
+		d.stopWaiting()
+	} else if !d.waiting {
+		d.wait()
+	}
 	n, err := d.ReadCloser.Read(p)
+	if d.framed {
+		d.stopWaiting()
+		x.pace.pause()
+	}
 	if errors.Is(err, io.EOF) {
 		x.route.Completed()
 	} else if err != nil {
@@ -38,16 +48,25 @@ func (d *download) Read(p []byte) (int, error) {
 	}
 	const buffered = 2048 // by net/http, so that no client can stall it
 	if d.read = min(d.read+n, buffered+1); n > 0 && (d.flushed || d.read > buffered) {
-		d.waiting = true
-		x.pace.watch(x.attempt)
-		x.pace.wait()
+		d.wait()
 	}
 	return n, err
+}
+
+func (d *download) wait() {
+	d.waiting = true
+	d.exchange.pace.watch(d.exchange.attempt)
+	d.exchange.pace.wait()
 }
 
 func (d *download) Close() error {
 	d.stopWaiting()
 	d.exchange.pace.pause()
+	if u := d.exchange.upload; d.http2 && u != nil && !u.ended.Load() {
+		// Close would wait for a read from the client, who may be waiting for us. The attempt's end frees it.
+		go d.ReadCloser.Close()
+		return nil
+	}
 	return d.ReadCloser.Close()
 }
 

@@ -18,6 +18,7 @@ type exchange struct {
 	upload  *upload   // nil if the request has no body
 	tunnel  io.Closer // the upstream's end of an upgraded connection
 	pace    pace
+	call    call
 	route   balance.Request[*upstream]
 	attempt deadline.Work // the latest
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/seawall-go/seawall/constantwork"
 	"github.com/seawall-go/seawall/internal/adapter/balance"
 	"github.com/seawall-go/seawall/internal/adapter/httpsend"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/outbound"
@@ -143,7 +144,11 @@ func (p *pool) check(ctx context.Context, name string) error {
 		req.Header.Set("User-Agent", "seawall-health-check")
 		return u.conns.Load().Get(req, r.idleLimit)
 	})}
-	return constantwork.HTTPCheck(client)(ctx, u.url.Scheme+"://"+u.url.Host+r.config.Health.Path)
+	origin, health := u.url.Scheme+"://"+u.url.Host, r.config.Health
+	if health.GRPC {
+		return rpc.CheckHealth(ctx, client.Transport, origin+health.Path, health.Service)
+	}
+	return constantwork.HTTPCheck(client)(ctx, origin+health.Path)
 }
 
 // run does the pool's background work until ctx ends.

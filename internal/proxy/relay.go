@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/httpsend"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/verdict"
 	"github.com/seawall-go/seawall/internal/hidden"
@@ -25,7 +26,7 @@ func (relay) ExpectStream(attempt deadline.Work) error {
 
 func (relay) Begin(attempt deadline.Work) {
 	x := exchangeOf(attempt)
-	x.attempt = attempt
+	x.attempt, x.call.status = attempt, 0
 	x.route.Begin(attempt)
 }
 
@@ -33,6 +34,9 @@ func (r relay) Send(send *httpsend.Send, req *http.Request) (*http.Response, err
 	x := exchangeOf(req.Context())
 	u := x.route.Send()
 	u.aim(req)
+	if x.call.protocol != rpc.None {
+		x.shortenTimeout(req.Header)
+	}
 	if x.pace.gate == nil { // Its route is exempt.
 		hidden.Of(r.guard).CountSend()
 	}
@@ -46,11 +50,15 @@ func (r relay) Send(send *httpsend.Send, req *http.Request) (*http.Response, err
 		}
 		return nil, err
 	}
-	x.route.Replied(resp.StatusCode, resp.Status, header.Advice(resp.Header))
+	framed := x.call.protocol.Frames(resp.StatusCode, resp.Header)
 	hasBody := resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols
 	if hasBody {
-		resp.Body = &download{ReadCloser: resp.Body, exchange: x, flushed: resp.ContentLength < 0}
+		resp.Body = &download{ReadCloser: resp.Body, exchange: x, flushed: resp.ContentLength < 0, framed: framed, http2: resp.ProtoMajor == 2}
 	}
+	if framed { // Its status goes to Ended.
+		return resp, nil
+	}
+	x.route.Replied(resp.StatusCode, resp.Status, header.Advice(resp.Header))
 	if !hasBody || header.StartsStream(http.StatusOK, resp.Header) { // Events count as a stream here with any status.
 		x.route.Completed()
 	}

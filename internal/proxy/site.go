@@ -14,6 +14,7 @@ import (
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/adapter/httpclient"
 	"github.com/seawall-go/seawall/internal/adapter/httpserver"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
@@ -26,17 +27,20 @@ import (
 //
 //	fallback > gate > reverse proxy > guard > pool
 type site struct {
-	config  policyfile.Listener
-	gate    *inbound.Gate
-	guard   *outbound.Guard
-	pool    *pool
-	guarded *httputil.ReverseProxy
-	exempt  *httputil.ReverseProxy
+	config            policyfile.Listener
+	gate              *inbound.Gate
+	guard             *outbound.Guard
+	pool              *pool
+	idempotent, unary rpc.Methods
+	guarded           *httputil.ReverseProxy
+	exempt            *httputil.ReverseProxy
 }
 
 func newSite(c policyfile.Listener, gate *inbound.Gate, guard *outbound.Guard, p *pool) http.Handler {
 	g := guard.Config()
-	s := &site{config: c, gate: gate, guard: guard, pool: p}
+	s := &site{config: c, gate: gate, guard: guard, pool: p, idempotent: rpc.Methods{}, unary: rpc.Methods{}}
+	s.idempotent.Add(c.GRPC.Idempotent)
+	s.unary.Add(c.GRPC.Unary)
 	// Nothing may refuse an exempt route, but it still needs time limits and another
 	// upstream. These settings are a resolved guard's, so they are not wrong.
 	limitsOnly := outbound.Config{
@@ -52,7 +56,7 @@ func newSite(c policyfile.Listener, gate *inbound.Gate, guard *outbound.Guard, p
 func (s *site) reverseProxy(guard *outbound.Guard) *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
 		Rewrite:        s.rewrite,
-		Transport:      httpclient.New(guard, nil, httpclient.Options{Relay: relay{s}}),
+		Transport:      httpclient.New(guard, nil, httpclient.Options{Relay: relay{s}, Idempotent: s.idempotent}),
 		ModifyResponse: answer,
 		ErrorHandler:   fail,
 		BufferPool:     &buffers,
@@ -62,7 +66,7 @@ func (s *site) reverseProxy(guard *outbound.Guard) *httputil.ReverseProxy {
 
 // ServeHTTP relays a request that the gate has admitted.
 func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{Context: r.Context(), site: s, w: w}
+	x := &exchange{Context: r.Context(), site: s, w: w, call: s.callOf(w, r)}
 	x.pace.w, x.route.Balancer = w, s.pool.balancer
 	defer x.end()
 	next := s.exempt
@@ -97,9 +101,13 @@ func answer(resp *http.Response) error {
 	if resp.StatusCode == http.StatusSwitchingProtocols {
 		x.tunnel = resp.Body
 	}
-	notStarted := dropSafe(resp.Header) && resp.StatusCode >= http.StatusBadRequest && !x.route.MayHaveRun()
+	if x.call.protocol == rpc.GRPC && x.call.status == 0 && rpc.GRPC.Frames(resp.StatusCode, resp.Header) {
+		resp.Body = grpcBody{resp.Body, resp}
+	}
+	status := cmp.Or(x.call.status, resp.StatusCode)
+	notStarted := dropSafe(resp.Header) && status >= http.StatusBadRequest && !x.route.MayHaveRun()
 	// An upstream that honours keys says 409 while an earlier attempt runs, and has the answer later.
-	if notStarted || x.site.config.RetryKeyed && resp.StatusCode == http.StatusConflict {
+	if notStarted || x.site.config.RetryKeyed && status == http.StatusConflict {
 		hints.Decline(x) // so that the request's key is released
 	}
 	if _, typed := resp.Header["Content-Type"]; !typed {
@@ -122,7 +130,7 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 		http.Error(w, "the request's body is malformed or cut short", http.StatusBadRequest)
 		return
 	}
-	httpserver.Error(w, err)
+	httpserver.Error(w, r, err)
 }
 
 // noAnswer notes that the upstream's answer has not come whole. An upstream that honours

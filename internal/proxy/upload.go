@@ -18,7 +18,10 @@ type upload struct {
 
 	lost, ended, broken atomic.Bool
 
-	mu   sync.Mutex // held while reading
+	// An attempt that has been answered may still wait for the source, and the next must not wait behind it for what is kept.
+	reading sync.Mutex
+
+	mu   sync.Mutex
 	kept []byte
 	read int64 // from the source
 	err  error
@@ -42,29 +45,47 @@ type cursor struct {
 
 func (c *cursor) Close() error { return nil }
 
-func (c *cursor) Read(p []byte) (n int, err error) {
+func (c *cursor) Read(p []byte) (int, error) {
+	if n, ok, err := c.replay(p); ok {
+		return n, err
+	}
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	if n, ok, err := c.replay(p); ok {
+		return n, err
+	}
+	c.pace.wait()
+	n, err := c.source.Read(p)
+	c.pace.resume()
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.err = err
+	c.ended.Store(errors.Is(err, io.EOF))
+	c.broken.Store(err != nil && !c.ended.Load())
+	if c.read += int64(n); c.read <= int64(c.room) {
+		c.kept = append(c.kept, p[:n]...)
+	} else {
+		c.kept = nil
+		c.lost.Store(true)
+	}
+	c.at = c.read
+	return n, err
+}
+
+// replay is Read for what has come from the source already. It reports whether there is any such thing.
+func (c *cursor) replay(p []byte) (n int, ok bool, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
-	case c.at < c.read && c.lost.Load():
-		return 0, errTooLongToReplay
-	case c.at < c.read:
-		n = copy(p, c.kept[c.at:])
-	case c.err == nil:
-		c.pace.wait()
-		n, c.err = c.source.Read(p)
-		c.pace.resume()
-		c.ended.Store(errors.Is(c.err, io.EOF))
-		c.broken.Store(c.err != nil && !c.ended.Load())
-		if c.read += int64(n); c.read <= int64(c.room) {
-			c.kept = append(c.kept, p[:n]...)
-		} else {
-			c.kept = nil
-			c.lost.Store(true)
-		}
+	case c.at == c.read:
+		return 0, c.err != nil, c.err
+	case c.lost.Load():
+		return 0, true, errTooLongToReplay
 	}
+	n = copy(p, c.kept[c.at:])
 	if c.at += int64(n); c.at < c.read {
-		return n, nil
+		return n, true, nil
 	}
-	return n, c.err
+	return n, true, c.err
 }

@@ -25,6 +25,9 @@ func (s *sending) handOver(done func(error)) *http.Response {
 		return resp
 	}
 	s.body = body{call: s.call, source: resp.Body, limits: s.limits, start: s.start, done: done}
+	if s.frames != nil {
+		s.body.whole = s.lateVerdict
+	}
 	// A body that nobody reads or closes must not keep its permits.
 	s.body.unwatch = context.AfterFunc(s.work, s.body.abandoned)
 	resp.Body = &s.body
@@ -40,6 +43,7 @@ type body struct {
 	limits  *deadline.Context
 	start   env.Instant
 	done    func(error)
+	whole   func() error // judges a body that has not broken; nil means that such a body is a success
 	unwatch func() bool
 	reading atomic.Bool
 	over    atomic.Bool // the attempt's context has ended
@@ -74,16 +78,22 @@ func (b *body) Close() error {
 	ended := b.ended.Swap(true) // first, so that a Read which this breaks blames nobody
 	err := b.source.Close()
 	if !ended {
-		b.unwatch()
-		b.done(nil)
+		b.finish(nil)
 	}
 	return err
 }
 
 func (b *body) end(err error) {
 	if !b.ended.Swap(true) {
-		b.unwatch()
-		b.done(err)
+		b.finish(err)
+	}
+}
+
+func (b *body) finish(err error) {
+	b.unwatch()
+	defer func() { b.done(err) }() // A user's judge may panic.
+	if err == nil && b.whole != nil {
+		err = b.whole()
 	}
 }
 

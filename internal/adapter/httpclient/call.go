@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/seawall-go/seawall/internal/adapter/header"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/outbound"
 )
@@ -25,6 +27,9 @@ type call struct {
 	unique bool
 	hedged bool
 
+	protocol rpc.Protocol
+	made     time.Time // if it is an RPC
+
 	resends atomic.Int32 // connections have failed it; after one it takes only new ones
 	began   atomic.Bool  // some attempt may have reached the server
 
@@ -38,7 +43,13 @@ func (t *transport) newCall(req *http.Request) *call {
 	if t.options.PerHost && req.URL != nil {
 		c.guard = t.guard.Host(hostOf(req.URL))
 	}
-	switch req.Method {
+	method := req.Method
+	if c.protocol = rpc.ProtocolOf(req); c.protocol != rpc.None {
+		if c.made = time.Now(); method == http.MethodPost && req.URL != nil && t.options.Idempotent.Has(req.URL.Path) {
+			method = http.MethodPut // which says the same
+		}
+	}
+	switch method {
 	case "", http.MethodGet, http.MethodHead, http.MethodOptions:
 		c.repeatable = true
 		c.hedged = t.options.Hedged && !c.hasBody() && header.First(req.Header, "Upgrade") == ""

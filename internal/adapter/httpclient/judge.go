@@ -9,7 +9,9 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/judge"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/hints"
+	"github.com/seawall-go/seawall/internal/call/verdict"
 	"github.com/seawall-go/seawall/internal/hidden"
 )
 
@@ -48,6 +50,11 @@ func (s *sending) judge() error {
 	if guard := hidden.Of(c.guard); guard.HasQuota() {
 		guard.Hold(s.work, header.Hold(resp.StatusCode, resp.Header))
 	}
+	if c.protocol != rpc.None {
+		if judged, err := s.judgeRPC(); judged {
+			return err
+		}
+	}
 	outcome := judge.Status(resp.StatusCode)
 	if c.options.Judge != nil {
 		outcome = c.options.Judge(resp)
@@ -56,23 +63,36 @@ func (s *sending) judge() error {
 		return nil
 	}
 	reply := ReplyOf(resp)
-	if reply.Outcome = outcome; c.options.NoHints {
+	reply.Outcome = outcome
+	return s.settle(s.verdictOn(reply, resp.Status))
+}
+
+// verdictOn judges the response, which says reply and has this status.
+func (s *sending) verdictOn(reply judge.Reply, status string) (*statusError, *verdict.Verdict) {
+	c := s.call
+	if c.options.NoHints {
 		reply.Advice = ""
 	}
-	if c.options.NotStartedOn429 && resp.StatusCode == http.StatusTooManyRequests && reply.Advice == "" {
+	if c.options.NotStartedOn429 && s.resp.StatusCode == http.StatusTooManyRequests && reply.Advice == "" {
 		reply.Advice = hints.Safe
 	}
-	failure := &statusError{status: resp.Status}
+	failure := &statusError{status: status}
 	v := reply.Verdict(failure, judge.KeyOf(c.keyed(), c.began.Load()))
-	switch v.Outcome() {
-	case seawall.Success:
-		return nil
-	case seawall.Failure:
+	if v.Outcome() == seawall.Failure {
 		c.mayHaveRun()
 	}
 	if c.options.Relay != nil {
 		judge.Relayed(v)
 	}
+	return failure, v
+}
+
+// settle returns nil for a verdict that is a success. Otherwise it decides what becomes of the response.
+func (s *sending) settle(failure *statusError, v *verdict.Verdict) error {
+	if v.Outcome() == seawall.Success {
+		return nil
+	}
+	c, resp := s.call, s.resp
 	s.restrict(v)
 	switch {
 	case s.work.Err() != nil: // The response may only be the server's echo of our deadline.

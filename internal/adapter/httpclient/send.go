@@ -10,6 +10,7 @@ import (
 
 	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/adapter/httpsend"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/fault"
 	"github.com/seawall-go/seawall/internal/call/hints"
@@ -37,7 +38,8 @@ type sending struct {
 	answered atomic.Bool
 
 	resp   *http.Response
-	unread bool // it is an error response that the caller is to have, with its body still to come
+	unread bool    // it is an error response that the caller is to have, with its body still to come
+	frames *frames // its body, if it is that of an RPC whose status is still to come
 	body   body
 }
 
@@ -101,6 +103,9 @@ func (s *sending) request(ctx context.Context) (*http.Request, error) {
 		told = hints.Of(ctx, s.limits.Env())
 	}
 	header.HTTP(req.Header).SetHints(told)
+	if c.protocol != rpc.None && c.options.Relay == nil {
+		s.setTimeout(req.Header)
+	}
 
 	if c.hasBody() {
 		var err error

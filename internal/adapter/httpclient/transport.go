@@ -11,6 +11,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/adapter/httpsend"
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/verdict"
@@ -23,6 +24,7 @@ type Options struct {
 	Judge                             func(*http.Response) seawall.Outcome // nil means by the status
 	NoHints, Hedged, PerHost, AddKeys bool
 	NotStartedOn429                   bool
+	Idempotent                        rpc.Methods
 	// Relay is nil except in the proxy.
 	Relay Relay
 }
@@ -41,6 +43,8 @@ type Relay interface {
 	// Failover is told of a send that got no response, and may amend the verdict. It
 	// reports whether the attempt is to make another.
 	Failover(attempt deadline.Work, v *verdict.Verdict) bool
+	// Ended is told the status of an RPC whose response was a 200.
+	Ended(attempt deadline.Work, code rpc.Code, advice hints.Advice)
 }
 
 // New returns the transport. With no base and no relay, it has a connection pool of its own.

@@ -93,8 +93,8 @@ func (p *Pool) Send(s *Send, req *http.Request) (*http.Response, error) {
 	return nil, failure
 }
 
-// Get is for a request that no guard watches, has no body and is safe to repeat,
-// such as a health check. If a kept connection fails it, it takes a new one.
+// Get is for a request that no guard watches and that is safe to repeat, such as a health
+// check. A body needs GetBody. If a kept connection fails it, it takes a new one.
 func (p *Pool) Get(req *http.Request, idle time.Duration) (*http.Response, error) {
 	resp, failure := p.send(&Send{Attempt: unguarded{}, Idle: idle}, new(*req))
 	if failure == nil {
@@ -103,14 +103,22 @@ func (p *Pool) Get(req *http.Request, idle time.Duration) (*http.Response, error
 	if failure.Kind != Stale && failure.Kind != Unprocessed {
 		return nil, failure
 	}
-	return p.Send(&Send{Attempt: unguarded{}, Idle: idle, Fresh: true}, new(*req))
+	again := new(*req)
+	if req.GetBody != nil {
+		var err error
+		if again.Body, err = req.GetBody(); err != nil {
+			return nil, err
+		}
+	}
+	return p.Send(&Send{Attempt: unguarded{}, Idle: idle, Fresh: true}, again)
 }
 
-// unguarded has the steps that a pool reports of a request with no body.
+// unguarded has the steps that a pool reports.
 type unguarded struct{ Attempt }
 
 func (unguarded) Connecting() {}
 func (unguarded) Connected()  {}
+func (unguarded) Uploaded()   {}
 
 func (p *Pool) send(s *Send, req *http.Request) (*http.Response, *Failure) {
 	to, err := originOf(req)

@@ -3,6 +3,7 @@ package httpserver
 
 import (
 	"net/http"
+	"strings"
 
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/adapter/header"
@@ -47,14 +48,14 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		h.next.ServeHTTP(w, r)
 		return
 	}
-	resp := &response{w: w, relay: h.options.Relay}
+	resp := &response{w: w, relay: h.options.Relay, call: callOf(r)}
 	fields := header.HTTP(r.Header)
 	resp.exchange.Call, resp.exchange.Trusted = fields.Hints(), route.Trusts(r.RemoteAddr)
 	var custom func() string
 	if h.options.ClientKey != nil {
 		custom = func() string { return h.options.ClientKey(r) }
 	}
-	request := inbound.Request{Route: route.Match, Kind: h.kind(route.Match, r), Client: route.Client(r.RemoteAddr, fields, custom)}
+	request := inbound.Request{Route: route.Match, Kind: h.kind(route.Match, r, resp.call != nil), Client: route.Client(r.RemoteAddr, fields, custom)}
 	next := h.next
 	if resp.exchange.Keyed = route.NeedsClaim(fields) && !header.IsSafe(r.Method); resp.exchange.Keyed {
 		next = &keyed{handler: h, route: route, w: resp, client: request.Client}
@@ -71,13 +72,23 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// longestMethod bounds the path of an RPC that is the name of its kind.
+const longestMethod = 100
+
 // kind names the work of r. The handler may stand before a mux, or within one.
-func (h *handler) kind(declared string, r *http.Request) string {
+func (h *handler) kind(declared string, r *http.Request, isRPC bool) string {
 	pattern := r.Pattern
 	if mux, ok := h.next.(*http.ServeMux); ok {
 		if _, pattern = mux.Handler(r); pattern == "" {
 			return "" // Whatever is not found is one kind of work.
 		}
 	}
-	return routing.Kind(r.Method, r.URL.Path, pattern, declared)
+	if strings.HasSuffix(pattern, "*") { // That is how chi spells all paths below one.
+		pattern = ""
+	}
+	var method string
+	if isRPC && len(r.URL.Path) <= longestMethod && !strings.Contains(r.URL.Path, " ") {
+		method = r.URL.Path
+	}
+	return routing.Kind(r.Method, r.URL.Path, pattern, declared, method)
 }

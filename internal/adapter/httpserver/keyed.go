@@ -95,7 +95,12 @@ func (k *keyed) Run(claim once.Claim) once.Ending {
 		return nil
 	}})
 	w.w = k.rec
+	if w.call != nil { // The work outlasts its caller, whose deadline the handler's library would apply.
+		k.r.Header = k.r.Header.Clone()
+		w.call.protocol.DropTimeout(k.r.Header)
+	}
 	k.next.ServeHTTP(w, k.r)
+	w.end()
 	if k.rec.passing {
 		return once.Ending{Outcome: once.NotKept}
 	}
@@ -106,8 +111,10 @@ func (k *keyed) Run(claim once.Claim) once.Ending {
 			w.WriteHeader(http.StatusOK)
 		}
 	}
+	status := w.end()
 	ending := k.rec.ending()
-	ending.Failed = w.err != nil || judge.Status(w.status) != seawall.Success
+	ending.Cancelled = status == problem.StatusClientLeft
+	ending.Failed = w.err != nil || judge.Status(status) != seawall.Success
 	return ending
 }
 

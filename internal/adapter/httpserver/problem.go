@@ -15,7 +15,8 @@ import (
 )
 
 // Error answers a request with the error of a guarded call, as package seawallhttp describes.
-func Error(w http.ResponseWriter, err error) {
+// Without a gate, only r can say that the request is an RPC. It may be nil.
+func Error(w http.ResponseWriter, r *http.Request, err error) {
 	gated, ok := unwrapTo[*response](w)
 	if errors.Is(err, context.Canceled) && (!ok || gated.work.Err() == nil) {
 		err = errFailed // Something else was cancelled, and the client is still waiting.
@@ -24,11 +25,21 @@ func Error(w http.ResponseWriter, err error) {
 		gated.err = err
 		gated.exchange.Began = !verdict.Unstarted(err)
 	}
+	var c *call
+	if ok {
+		c = gated.call
+	} else if r != nil {
+		c = callOf(r)
+	}
+	status, body := spell(w.Header(), c, problemOf(err))
+	w.WriteHeader(status)
+	writeBody(w, body)
+}
+
+func problemOf(err error) problem.Problem {
 	p := problem.Of(err)
 	p.RetryAfter = cmp.Or(verdict.Delay(err), p.RetryAfter)
-	setProblemHeaders(w.Header(), p)
-	w.WriteHeader(p.Status)
-	writeProblem(w, p)
+	return p
 }
 
 // unwrapTo returns the outermost T among w and the writers that it wraps.
@@ -49,18 +60,25 @@ func unwrapTo[T any](w http.ResponseWriter) (found T, ok bool) {
 func (w *response) fail(err error) {
 	w.err = err
 	p := problem.Of(err)
-	setProblemHeaders(w.Header(), p)
+	status, body := spell(w.Header(), w.call, p)
 	if w.plain { // Whatever the handler meant to encode, this is not.
 		delete(w.Header(), "Content-Encoding")
 	}
 	if w.work == nil && p.Status == http.StatusTooManyRequests { // The gate's own rate limit has refused.
 		w.exchange.Quota.Reset = p.RetryAfter
 	}
-	w.begin(p.Status)
-	writeProblem(w.w, p)
+	w.begin(status)
+	writeBody(w.w, body)
 }
 
-func setProblemHeaders(h http.Header, p problem.Problem) {
+func writeBody(w http.ResponseWriter, body []byte) {
+	if len(body) > 0 {
+		_, _ = w.Write(body) // If the client has gone, there is nobody to tell.
+	}
+}
+
+// spell sets the headers of the answer p, and returns its status and body. They are as in RFC 9457 if c is nil.
+func spell(h http.Header, c *call, p problem.Problem) (status int, body []byte) {
 	// These would describe the response that the handler had in mind.
 	for _, name := range [...]string{"Content-Length", "Content-Disposition", "Content-Range", "Etag", "Expires", "Last-Modified", "Upgrade"} {
 		delete(h, name)
@@ -70,18 +88,19 @@ func setProblemHeaders(h http.Header, p problem.Problem) {
 	if p.RetryAfter > 0 {
 		h.Set("Retry-After", strconv.FormatInt(header.Ceil(p.RetryAfter, time.Second), 10))
 	}
-}
-
-// writeProblem writes the body of an error response, as in RFC 9457.
-func writeProblem(w http.ResponseWriter, p problem.Problem) {
+	if c != nil {
+		c.problem = new(p)
+		return c.protocol.Answer(h, c.kind, p)
+	}
 	title := http.StatusText(p.Status)
 	if p.Status == problem.StatusClientLeft {
 		title = "Client Closed Request"
 	}
-	_ = json.NewEncoder(w).Encode(struct { // If the client has gone, there is nobody to tell.
+	body, _ = json.Marshal(struct { // These cannot fail.
 		Title  string `json:"title"`
 		Status int    `json:"status"`
 		Detail string `json:"detail"`
 		Reason string `json:"reason"`
 	}{title, p.Status, p.Detail, p.Reason})
+	return p.Status, append(body, '\n')
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/seawall-go/seawall/internal/adapter/header"
-	"github.com/seawall-go/seawall/internal/adapter/problem"
 	"github.com/seawall-go/seawall/internal/call/once"
 	"github.com/seawall-go/seawall/internal/container/spool"
 	"github.com/seawall-go/seawall/internal/storage/reply"
@@ -133,7 +132,6 @@ func (r *recorder) ending() once.Ending {
 	head := reply.Reply{Status: r.status, Header: header, Trailer: changes(r.header, r.Header())}.Encode()
 	return once.Ending{
 		Outcome: once.Answered, Result: append([][]byte{head}, r.body.Pieces()...),
-		Cancelled: r.status == problem.StatusClientLeft,
 		Copied: func(result []byte) {
 			r.body.Replace(result[len(head):])
 			r.copied = true

@@ -27,6 +27,7 @@ type response struct {
 	w        http.ResponseWriter
 	exchange hints.Exchange
 	relay    bool
+	call     *call // nil unless the request is an RPC
 
 	work   once.Admitted // nil until the request is admitted
 	cutoff cutoff
@@ -63,11 +64,13 @@ func (w *response) serve(work once.Admitted, next http.Handler, r *http.Request)
 	if r.MultipartForm != nil { // net/http would do it for the request that it made, but this is a copy.
 		_ = r.MultipartForm.RemoveAll()
 	}
-	switch {
+	switch status := w.end(); {
 	case w.hijacked != nil:
 		return <-w.hijacked
 	case w.status == 0:
 		return work.Err()
+	case w.call != nil:
+		return w.callError(status)
 	case judge.Status(w.status) == seawall.Failure && seawall.OutcomeOf(w.err) == seawall.Success: // A dependency's answer excuses no 502.
 		return errFailed
 	case w.err != nil:
@@ -101,7 +104,7 @@ func (w *response) WriteHeader(status int) {
 	case w.replaced:
 	case w.status != 0 || informational:
 		w.w.WriteHeader(status)
-	case status/100 == 5 && !w.replay && errors.Is(w.work.Err(), context.DeadlineExceeded): // The handler is reporting our deadline.
+	case w.meaning(status)/100 == 5 && !w.replay && errors.Is(w.work.Err(), context.DeadlineExceeded): // The handler is reporting our deadline.
 		w.replace(context.DeadlineExceeded)
 	case header.StartsStream(status, w.Header()):
 		if err := w.becomeStream(); err != nil {
@@ -135,7 +138,9 @@ func (w *response) begin(status int) {
 	if header.Advice(h) == hints.Safe { // It holds for one hop, so it is not the handler's to pass on.
 		delete(h, header.Retry.HTTP)
 	}
-	if judge.Status(status) != seawall.Success {
+	if w.call != nil {
+		w.beginCall(status)
+	} else if judge.Status(status) != seawall.Success {
 		if advice := w.exchange.Advice(); advice != "" {
 			h[header.Retry.HTTP] = []string{string(advice)}
 		}
@@ -163,10 +168,15 @@ func (w *response) ready() error {
 	return nil
 }
 
+func (w *response) scans() bool { return w.call != nil && w.call.scanner != nil }
+
 // Write implements [http.ResponseWriter].
 func (w *response) Write(p []byte) (int, error) {
 	if err := w.ready(); err != nil {
 		return 0, err
+	}
+	if w.scans() {
+		w.call.scanner.Scan(p)
 	}
 	// net/http buffers this much, so a small response cannot stall.
 	const buffered = 2048
@@ -182,7 +192,7 @@ func (w *response) Write(p []byte) (int, error) {
 // ReadFrom keeps the server's sendfile path, where only a fixed limit applies.
 func (w *response) ReadFrom(source io.Reader) (int64, error) {
 	direct, ok := w.w.(io.ReaderFrom)
-	if !ok || w.status == 0 || w.replaced || w.work.Limits().Lifted() {
+	if !ok || w.status == 0 || w.replaced || w.scans() || w.work.Limits().Lifted() {
 		return io.Copy(struct{ io.Writer }{w}, source)
 	}
 	w.cutoff.beginWrite()

@@ -130,6 +130,9 @@ func (c *Context) CountSend() int64 { return c.settings.Sent.Add(1) }
 // Kind returns the kind of the fixed limit.
 func (c *Context) Kind() Kind { return c.kind }
 
+// Length returns the time that the fixed limit allows.
+func (c *Context) Length() time.Duration { return c.length }
+
 // Lifted reports whether c has no fixed limit.
 func (c *Context) Lifted() bool {
 	end, _ := c.Times()

@@ -69,6 +69,7 @@ type Exchange struct {
 	Holds *Held
 
 	spent, declined atomic.Bool
+	reported        atomic.Pointer[error]
 }
 
 // Quota is what is left of the client's rate limit. Limit is zero if it has none.

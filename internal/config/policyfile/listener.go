@@ -33,6 +33,7 @@ type Listener struct {
 	UpstreamTLS UpstreamTLS
 	Health      Health
 	DNS         DNS
+	GRPC        GRPC
 
 	// RetryKeyed lets a POST or PATCH with an Idempotency-Key be repeated.
 	RetryKeyed bool
@@ -74,7 +75,11 @@ type UpstreamTLS struct {
 // [constantwork.CheckerConfig].
 type Health struct {
 	// Path is what each upstream is asked for, such as /healthz. Empty means no checks.
-	Path               string `file:",short"`
+	Path string `file:",short"`
+	// GRPC makes the checks those of gRPC's health checking protocol, whose own path is then the default.
+	GRPC bool
+	// Service is the service that such a check asks about. Empty means the whole server.
+	Service            string
 	Period, Timeout    time.Duration
 	DownAfter, UpAfter int
 }
@@ -104,6 +109,7 @@ func (l Listener) Resolve() (Listener, error) {
 	checkKeyPair(&p, "TLS", l.TLS.Cert, l.TLS.Key)
 	checkKeyPair(&p, "UpstreamTLS", l.UpstreamTLS.Cert, l.UpstreamTLS.Key)
 	p.Nest("Health", l.Health.resolve())
+	p.Nest("GRPC", l.GRPC.resolve())
 	dns, err := constantwork.ResolverConfig{Period: l.DNS.Period, Timeout: l.DNS.Timeout, MaxAge: l.DNS.MaxAge}.Resolve()
 	p.Nest("DNS", err)
 	l.DNS = DNS{Period: dns.Period, Timeout: dns.Timeout, MaxAge: dns.MaxAge}
@@ -173,6 +179,11 @@ func (h *Health) resolve() error {
 	c, err := constantwork.CheckerConfig{Period: h.Period, Timeout: h.Timeout, DownAfter: h.DownAfter, UpAfter: h.UpAfter}.Resolve()
 	p, _ := errors.AsType[check.Problems](err)
 	h.Period, h.Timeout, h.DownAfter, h.UpAfter = c.Period, c.Timeout, c.DownAfter, c.UpAfter
+	if h.GRPC {
+		h.Path = cmp.Or(h.Path, "/grpc.health.v1.Health/Check")
+	} else if h.Service != "" {
+		p.Add("Service", "only a gRPC health check names a service; add grpc: true, or leave it out")
+	}
 	if _, err := url.ParseRequestURI(h.Path); err != nil || h.Path[0] != '/' {
 		p.Add("Path", "%q is not a path; write one such as /healthz", h.Path)
 	}

@@ -1,0 +1,2 @@
+// Package rpc tests package seawallhttp with connect-go, grpc-go and chi.
+package rpc
