@@ -64,5 +64,5 @@ var foreign = map[string]string{
 // peer matches the imports that only the bench module has.
 var peer = regexp.MustCompile(`"github.com/(failsafe-go|sony)/`)
 
-// redisClient matches the import that only the e2e module has.
-var redisClient = regexp.MustCompile(`"github.com/redis/`)
+// neighbour matches the imports that only the e2e module has.
+var neighbour = regexp.MustCompile(`"(connectrpc.com|github.com/(go-chi|redis))/`)

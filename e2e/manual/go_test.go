@@ -68,7 +68,7 @@ func (l library) compile(dir string, snippets []excerpt) (faults []fault) {
 		module, name := root, fmt.Sprintf("./snippets/%s/line%d", strings.TrimSuffix(s.page, ".md"), s.line)
 		if peer.MatchString(source) {
 			module = filepath.Join(root, "bench")
-		} else if redisClient.MatchString(source) {
+		} else if neighbour.MatchString(source) {
 			module = filepath.Join(root, "e2e")
 		}
 		file := filepath.Join(dir, fmt.Sprint(i, ".go"))

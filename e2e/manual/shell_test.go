@@ -61,7 +61,7 @@ func startProxy(t *testing.T) string {
 	upstream := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(upstream.Close)
 	policy := write(filepath.Join(t.TempDir(), "seawall.yaml"),
-		fmt.Sprintf("{admin: 0, outbound: {payments: {}}, proxy: [{listen: 0, to: %q, outbound: payments}]}", upstream.URL))
+		fmt.Sprintf("{admin: {listen: 0, allow_faults: true}, outbound: {payments: {}}, proxy: [{listen: 0, to: %q, outbound: payments}]}", upstream.URL))
 	proxy := exec.CommandContext(t.Context(), command, "proxy", "--policy", policy, "--log", "json")
 	log := must(proxy.StderrPipe())
 	if err := proxy.Start(); err != nil {

@@ -178,6 +178,7 @@ func (l *listing) httpServer(t *testing.T) {
 	})
 	for _, kind := range []string{"grpc", "grpc-web", "connect+json", "json"} {
 		w := serve("/limited", nil, "Content-Type: application/"+kind, "Connect-Protocol-Version: 1")
+		w.Header().Del("Grpc-Message") // It is for people.
 		l.addHeaders(fmt.Sprintf("http server refuses an RPC in %s with a %d", kind, w.Code), w.Header())
 		l.addJSON("json of a problem in Connect", w.Body.Bytes())
 	}

@@ -104,6 +104,7 @@ func answer(resp *http.Response) error {
 	if x.call.protocol == rpc.GRPC && x.call.status == 0 && rpc.GRPC.Frames(resp.StatusCode, resp.Header) {
 		resp.Body = grpcBody{resp.Body, resp}
 	}
+	dropSafe(resp.Trailer) // It has come already if the guard has waited for an RPC's status.
 	status := cmp.Or(x.call.status, resp.StatusCode)
 	notStarted := dropSafe(resp.Header) && status >= http.StatusBadRequest && !x.route.MayHaveRun()
 	// An upstream that honours keys says 409 while an earlier attempt runs, and has the answer later.
