@@ -134,6 +134,8 @@ linters:
       # A hidden field is reached through a promoted method, which the linter cannot see.
       - linters: [unused]
         text: (type|field) (slot|inDoubt|forAdapters|inside|sections|forGuard|wariness|recorder) is unused|(adapter|guard)API.* is unused
+      - linters: [unused]
+        text: (gameDay|trial|endTrial) is unused
 
 issues:
   max-issues-per-linter: 0

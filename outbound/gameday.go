@@ -81,7 +81,7 @@ func (g *Guard) endTrial(t *trial, cause string) {
 }
 
 // Fault returns the plan in force, if any.
-func (a *adapterAPI) Fault() (_ fault.Progress, ok bool) {
+func (a *adapterAPI) Fault() (fault.Progress, bool) {
 	day := &a.guard.gameDay
 	day.mu.Lock()
 	defer day.mu.Unlock()

@@ -13,7 +13,8 @@ func (s *sending) sendUnder(f *fault.Fault, req *http.Request) (resp *http.Respo
 	s.limits.Listen()
 	injected := f.Run(s.work, func() {
 		sent = true
-		if resp, err = s.call.sender.Send(&s.wire, req); err == nil && f.LoseReply && resp.Body != nil {
+		resp, err = s.call.sender.Send(&s.wire, req) //nolint:bodyclose // The caller does, unless the reply is lost.
+		if err == nil && f.LoseReply && resp.Body != nil {
 			resp.Body.Close()
 		}
 	})
