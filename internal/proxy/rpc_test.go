@@ -169,7 +169,7 @@ func TestTheProxyRefusesAGRPCCallWithACodeAndAPushback(t *testing.T) {
 	c.want(cartGet, "Unavailable [failed] [no]")
 	c.want(cartPay, "Unavailable [failed] []")
 
-	r = start(t, "inbound: {api: {timeout: 50ms}}\nproxy: [{listen: 0, to: %q, inbound: api}]", serveCart(t, func(s grpc.ServerStream) error { <-s.Context().Done(); return nil }).url)
+	r = start(t, "inbound: {api: {timeout: 1s}}\nproxy: [{listen: 0, to: %q, inbound: api}]", serveCart(t, func(s grpc.ServerStream) error { <-s.Context().Done(); return nil }).url)
 	r.caller().want(cartGet, "DeadlineExceeded [timed_out] []")
 }
 
