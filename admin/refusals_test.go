@@ -135,3 +135,19 @@ func TestStrangersCannotListRefusals(t *testing.T) {
 		t.Errorf("got %d", got)
 	}
 }
+
+func TestAVendorsWaitIsTheCauseWhileItLasts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		guard, _ := outbound.New(outbound.Config{Quota: &outbound.QuotaConfig{}, RateLimit: ratelimit.Config{Rate: hourly.Rate, Burst: 2}})
+		_ = guard.Once(t.Context(), func(ctx context.Context) error { return seawall.RetryAfter(fail(ctx), time.Minute) })
+		_ = guard.Once(t.Context(), succeed)
+		wantLines(t, refusalsOf(t, nil, guard), "1 outbound.db rate_limited [|] dry=false: the dependency wants no calls for 1m0s")
+		time.Sleep(2 * time.Minute)
+		for range 2 {
+			_ = guard.Once(t.Context(), succeed)
+		}
+		if lines := refusalsOf(t, nil, guard); !strings.HasSuffix(lines[0], "used up the guard's rate limit or quota") {
+			t.Errorf("after the wait: %q", lines)
+		}
+	})
+}
