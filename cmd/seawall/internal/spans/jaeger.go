@@ -1,71 +1,104 @@
 package spans
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"time"
+
+	jsoniter "github.com/json-iterator/go"
 )
 
 // These are the parts of Jaeger's JSON that matter here. Jaeger keeps its own types internal.
 type (
-	jaegerExport struct {
-		TraceID   string
-		Spans     []json.RawMessage
-		Processes map[string]jaegerProcess
-	}
 	jaegerProcess struct {
-		ServiceName string
-		Tags        []jaegerTag
+		ServiceName string      `json:"serviceName"`
+		Tags        []jaegerTag `json:"tags"`
 	}
 	jaegerSpan struct {
-		TraceID, SpanID, ParentSpanID string
-		OperationName, ProcessID      string
-		Process                       *jaegerProcess
-		References                    []struct{ RefType, TraceID, SpanID string }
-		StartTime, Duration           json.Number // in microseconds
-		Tags                          []jaegerTag
-		Logs                          []struct{ Fields []jaegerTag }
+		TraceID       string         `json:"traceID"`
+		SpanID        string         `json:"spanID"`
+		ParentSpanID  string         `json:"parentSpanID"`
+		OperationName string         `json:"operationName"`
+		ProcessID     string         `json:"processID"`
+		Process       *jaegerProcess `json:"process"`
+		StartTime     json.Number    `json:"startTime"` // in microseconds
+		Duration      json.Number    `json:"duration"`
+		Tags          []jaegerTag    `json:"tags"`
+		References    []struct {
+			RefType string `json:"refType"`
+			TraceID string `json:"traceID"`
+			SpanID  string `json:"spanID"`
+		} `json:"references"`
+		Logs []struct {
+			Fields []jaegerTag `json:"fields"`
+		} `json:"logs"`
 	}
 	jaegerTag struct {
-		Key   string
-		Value json.RawMessage
+		Key   string          `json:"key"`
+		Value json.RawMessage `json:"value"`
 	}
 )
 
-func (b *batch) decodeJaeger(data []byte) error {
-	var trace jaegerExport
-	if err := json.Unmarshal(data, &trace); err != nil {
-		return schemaError("Jaeger", err)
-	}
-	origins := map[string]origin{}
-	for id, p := range trace.Processes {
-		origins[id] = p.origin()
-	}
-	if len(trace.Spans) > mostTraceSpans {
-		return fmt.Errorf("its trace has more than %d spans", mostTraceSpans)
-	}
-	for _, data := range trace.Spans {
-		var span jaegerSpan
-		if len(data) > largestSpan {
-			b.rejected = append(b.rejected, errTooLarge)
-		} else if err := json.Unmarshal(data, &span); err != nil {
-			b.rejected = append(b.rejected, schemaError("Jaeger", err))
-		} else {
-			b.entries = append(b.entries, span.entry(trace.TraceID, origins[span.ProcessID]))
+// jaegerJSON is the decoder that OTLP's library has. That of the standard library takes three times as long.
+var jaegerJSON = jsoniter.Config{CaseSensitive: true, ObjectFieldMustBeSimpleString: true}.Froze()
+
+var errJaeger = errors.New("it does not follow Jaeger's schema")
+
+// decodeJaeger goes through a trace twice, since its processes come after its spans.
+func (b *batch) decodeJaeger(trace []byte) error {
+	var traceID string
+	origins, s := map[string]origin{}, scannerOf(trace)
+	err := s.fields(func(key []byte) error {
+		switch string(key) {
+		case "traceID":
+			return decodeNext(s, &b.scratch, &traceID)
+		case "processes":
+			return s.fields(func(id []byte) error {
+				var p jaegerProcess
+				err := decodeNext(s, &b.scratch, &p)
+				if len(origins) < mostTraceSpans {
+					origins[string(id)] = p.origin()
+				}
+				return err
+			})
 		}
+		return s.skip()
+	})
+	if err != nil {
+		return errJaeger
 	}
-	return nil
+	spans, s := 0, scannerOf(trace)
+	return s.fields(func(key []byte) error {
+		if string(key) != "spans" {
+			return s.skip()
+		}
+		return s.elements(func() error {
+			if spans++; spans > mostTraceSpans {
+				return fmt.Errorf("its trace has more than %d spans", mostTraceSpans)
+			}
+			var span jaegerSpan
+			switch err := decodeNext(s, &b.scratch, &span); {
+			case err == nil:
+				b.entries = append(b.entries, span.entry(traceID, origins[span.ProcessID]))
+			case errors.Is(err, errJaeger) || errors.Is(err, errTooLarge):
+				b.rejected = append(b.rejected, err)
+			default:
+				return errJaeger
+			}
+			return nil
+		})
+	})
 }
 
-// schemaError names the field at fault, and none of its value.
-func schemaError(format string, err error) error {
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return fmt.Errorf("its %s is not of the type that %s gives it", cleanName(wrong.Field), format)
+func decodeNext[T any](s *scanner, scratch *[]byte, into *T) (err error) {
+	if *scratch, err = s.value((*scratch)[:0], largestSpan); err == nil && jaegerJSON.Unmarshal(*scratch, into) != nil {
+		return errJaeger
 	}
-	return fmt.Errorf("it does not follow %s's schema", format)
+	return err
 }
 
 func (p *jaegerProcess) origin() origin {
@@ -85,7 +118,11 @@ func (a *attributes) setTags(tags []jaegerTag) {
 
 // textOf returns a JSON string's text, or any other value as it is written.
 func textOf(value json.RawMessage) (text string) {
-	if json.Unmarshal(value, &text) != nil {
+	value = bytes.TrimSpace(value)
+	if len(value) >= 2 && value[0] == '"' && bytes.IndexByte(value, '\\') < 0 {
+		return string(value[1 : len(value)-1])
+	}
+	if len(value) == 0 || value[0] != '"' || json.Unmarshal(value, &text) != nil {
 		return string(value)
 	}
 	return text

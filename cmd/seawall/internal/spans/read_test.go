@@ -149,6 +149,8 @@ func TestWhatCanBeReadOfADamagedFileIsKept(t *testing.T) {
 		"huge JSON":     {asJSON(append(checkout, huge)...), unreadable},
 		"huge protobuf": {asProtobuf(append(checkout, huge)...), unreadable},
 		"huge Zipkin":   {asZipkin(append(checkout, huge)...), unreadable},
+		"wrong Jaeger":  {strings.Replace(asJaeger(append(checkout, extra)...), `"extra"`, "[]", 1), unreadable},
+		"huge Jaeger":   {asJaeger(append(checkout, huge)...), unreadable},
 		"no id":         {asJSON(append(checkout, made{service: "web", end: 1})...), noID},
 		"no end":        {asJSON(append(checkout, made{id: 9, service: "web", end: -madeAt})...), noTime},
 		"no start":      {asJSON(append(checkout, made{id: 9, service: "web", start: -madeAt})...), noTime},

@@ -29,6 +29,9 @@ var errTooLarge = errors.New("it is too large")
 
 func newScanner(from io.Reader) *scanner { return &scanner{from: from, buffer: make([]byte, 0, 1<<16)} }
 
+// scannerOf scans text that is all there.
+func scannerOf(text []byte) *scanner { return &scanner{from: bytes.NewReader(nil), buffer: text} }
+
 func (s *scanner) fail(format string, args ...any) error {
 	return &syntaxError{s.lines + bytes.Count(s.buffer[:s.at], []byte("\n")) + 1, fmt.Sprintf(format, args...)}
 }

@@ -2,6 +2,8 @@ package spans
 
 import (
 	"encoding/json"
+	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
@@ -13,7 +15,7 @@ func (b *batch) decodeZipkin(data []byte) error {
 	if span.UnmarshalJSON(data) != nil {
 		span = zipkin.SpanModel{}
 		if err := span.UnmarshalJSON(withTextTags(data)); err != nil {
-			return schemaError("Zipkin", err)
+			return zipkinError(err)
 		}
 	}
 	var e entry
@@ -46,6 +48,14 @@ func (b *batch) decodeZipkin(data []byte) error {
 	a.describe(&e, span.Name, false)
 	b.entries = append(b.entries, e)
 	return nil
+}
+
+// zipkinError names the field at fault, and none of its value.
+func zipkinError(err error) error {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
+		return fmt.Errorf("its %s is not of the type that Zipkin gives it", cleanName(wrong.Field))
+	}
+	return errors.New("it does not follow Zipkin's schema")
 }
 
 // withTextTags quotes the tags that are numbers or truth values. Zipkin's server takes those, and its Go library does not.
