@@ -9,11 +9,10 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/seawall-go/seawall/bench/internal/harness"
 	"github.com/seawall-go/seawall/bench/internal/must"
 	"github.com/seawall-go/seawall/sim"
 )
@@ -69,10 +68,7 @@ func measure(name, scenario string, duration time.Duration) time.Duration {
 	child.Stdin = strings.NewReader("duration: " + duration.String() + scenario)
 	must.Do(child.Run())
 	took := child.ProcessState.UserTime() + child.ProcessState.SystemTime()
-	peak := float64(child.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS != "darwin" { // which alone counts bytes, not KiB
-		peak *= 1024
-	}
+	peak := harness.PeakMemory(child.ProcessState)
 	fmt.Printf("%-54s %7.1fs %11.0f× %10.0f\n", name, took.Seconds(), duration.Seconds()/took.Seconds(), peak/1e6)
 	return took
 }
