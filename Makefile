@@ -4,7 +4,7 @@ MODULES := . bench e2e tools
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint api bench agreement roundtrip service soak torture fuzz dist store-server postgres browser prometheus curl
+.PHONY: test lint api bench agreement roundtrip chain service soak torture fuzz dist store-server postgres browser prometheus curl
 
 test: store-server postgres browser prometheus curl
 	go test -race ./...
@@ -45,6 +45,7 @@ bench: store-server
 	go run -C bench ./grpc
 	go run -C bench ./policy
 	go run -C bench ./store
+	go run -C bench ./traces
 	go run -C bench ./sim
 	go run -C bench ./drill
 	go run -C bench ./learn
@@ -75,6 +76,10 @@ roundtrip: SYSTEMS := 200
 roundtrip: FIRST := 1001
 roundtrip:
 	go test -count=1 -v -timeout 0 -run 'RoundTrip|Limit' ./cmd/seawall/internal/learn -systems $(SYSTEMS) -first $(FIRST) -recordings 10
+
+# Learns two real chains of services at half their capacity, and compares with them when they are full. It needs a quiet machine.
+chain:
+	go test -C e2e -count=1 -v -timeout 0 -parallel 2 -run '^TestCapacity' ./chain -full
 
 SOAK_TIME := 10m
 soak: store-server
