@@ -104,6 +104,8 @@ func (l *Lab) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the lab serves only this machine; open it at localhost or 127.0.0.1, with no proxy between", http.StatusForbidden)
 	case foreign(r):
 		http.Error(w, "the lab serves no request from a page of another origin", http.StatusForbidden)
+	case r.Method == http.MethodPost && r.URL.Path == "/learn":
+		takeTraces(l.serve(l.bounded(l.learnDropped))).ServeHTTP(w, r)
 	default:
 		http.MaxBytesHandler(l.mux, mostBytes).ServeHTTP(w, r)
 	}

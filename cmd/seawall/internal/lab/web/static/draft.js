@@ -22,23 +22,27 @@ export function write(text) {
 
 const mayReplace = (text) => [original, text].includes(source.value) || confirm("Replace your text? It has changes that are not saved.");
 
-function replace(text) {
-  if (!mayReplace(text)) return;
+// replace reports whether the user let it.
+export function replace(text) {
+  if (!mayReplace(text)) return false;
   source.value = text;
   original = source.value; // The field has made the line ends alike.
   write(text);
+  return true;
 }
 
-source.addEventListener("input", keep);
-open.addEventListener("click", () => file.click());
-file.addEventListener("change", () => {
+export function openFile(chosen) {
   const reader = new FileReader(); // Unlike File.text, it knows UTF-16 by its mark.
   reader.onload = () => {
     file.value = "";
     replace(reader.result);
   };
-  if (file.files.length > 0) reader.readAsText(file.files[0]);
-});
+  reader.readAsText(chosen);
+}
+
+source.addEventListener("input", keep);
+open.addEventListener("click", () => file.click());
+file.addEventListener("change", () => file.files.length > 0 && openFile(file.files[0]));
 save.addEventListener("click", () => {
   const href = URL.createObjectURL(new Blob([source.value]));
   Object.assign(document.createElement("a"), { href, download: "scenario.yaml" }).click();

@@ -5,6 +5,7 @@ import { number } from "./margin.js";
 import { rewind } from "./player.js";
 import { cancel, pieces, post, show } from "./post.js";
 import { seed } from "./seed.js";
+import { learnWith } from "./traces.js";
 
 const part = (id) => document.getElementById(id);
 const form = part("editor");
@@ -34,13 +35,14 @@ function display(template, verdict) {
   settle();
 }
 
-function backToFindings() {
+function restore(results) {
   cancel();
-  show(findings.results);
-  findings.results.focus({ preventScroll: true });
+  show(results);
+  results.focus({ preventScroll: true });
   settle();
 }
 
+// run reports whether it came to its end.
 async function run(path, text, more) {
   const query = new URLSearchParams({ seed: seed(), ticket: crypto.randomUUID(), ...more });
   display("running");
@@ -52,9 +54,10 @@ async function run(path, text, more) {
     const [latest] = await pieces(`/progress?${query}`);
     if (latest?.querySelector("progress")?.value) progress.replaceChildren(...latest.childNodes);
   }, 500);
-  if (!(await post(`${path}?${query}`, text))) return;
+  if (!(await post(`${path}?${query}`, text))) return false;
   if (part("results").matches(".drilled")) findings = { question: question(), results: part("results") };
   settle();
+  return true;
 }
 
 function changed() {
@@ -83,8 +86,9 @@ part("output").addEventListener("click", ({ target: { id, dataset } }) => {
     document.querySelector(".desk").scrollIntoView();
   }
   if (id === "undo") write(uncured);
-  if (id === "undo" || id === "back") backToFindings();
+  if (id === "undo" || id === "back") restore(findings.results);
 });
+learnWith({ run, restore, clear: (why) => display("blank", why) });
 
 if (!new URLSearchParams(location.search).has("seed")) part("seed").value = sessionStorage.getItem("seed") ?? 1;
 changed();
