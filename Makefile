@@ -4,7 +4,7 @@ MODULES := . bench e2e tools
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint api bench agreement roundtrip chain service soak torture fuzz dist store-server postgres browser prometheus curl
+.PHONY: test lint api bench agreement roundtrip chain service soak torture crashes fuzz dist store-server postgres browser prometheus curl
 
 test: store-server postgres browser prometheus curl
 	go test -race ./...
@@ -100,6 +100,11 @@ torture: store-server
 		export GOFLAGS="$$(go env GOFLAGS) -mod=mod"; \
 	fi; \
 	go test -C "$$tree/e2e" -count=1 -v -timeout 0 ./torture -seed $(SEED) -requests $(REQUESTS) -only "$(ONLY)"
+
+# Kills the example order service and its Postgres at random moments. See docs/exactly-once.md.
+ORDERS := 10000
+crashes: postgres
+	go test -count=1 -v -timeout 0 -run WhateverIsKilled ./examples/orders -orders $(ORDERS)
 
 # An input that fails is saved under testdata/fuzz, and is a test from then on.
 # The limit is a count, since with a time Go 1.26 now and then fails a test as that runs out.

@@ -6,8 +6,9 @@ import (
 	"testing"
 )
 
-func TestTheStacksAndHTTPLinkNoThirdPartyCode(t *testing.T) {
-	list := exec.Command("go", "list", "-C", "..", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}", "./inbound", "./outbound", "./seawallhttp")
+func TestTheStacksHTTPAndSQLLinkNoThirdPartyCode(t *testing.T) {
+	list := exec.Command("go", "list", "-C", "..", "-deps", "-f", "{{with .Module}}{{.Path}}{{end}}",
+		"./inbound", "./outbound", "./seawallhttp", "./seawallsql", "./consumer", "./fallback", "./examples/checkout")
 	for linked := range strings.FieldsSeq(string(must(list.Output()))) {
 		if linked != module {
 			t.Errorf("they link %s", linked)

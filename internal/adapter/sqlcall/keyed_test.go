@@ -14,6 +14,7 @@ import (
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/testing/postgrestest"
+	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/seawallhttp"
 )
 
@@ -88,7 +89,9 @@ func TestAnErrorOrAResultThatCannotBeKeptLeavesNothing(t *testing.T) {
 }
 
 func TestARepeatOfWorkInFlightIsToldSoAndOtherKeysDoNotConflictWithIt(t *testing.T) {
-	both(t, setup{guard: touchy()}, func(r *rig) {
+	config := touchy()
+	config.Quota = &outbound.QuotaConfig{MaxWait: time.Millisecond} // The repeat's wait must hold no other call back.
+	both(t, setup{guard: config}, func(r *rig) {
 		r.succeeds(errorOf(r.keyed(r.Context(), aKey, func(_ context.Context, exec exec) (any, error) {
 			r.refused(aKey, idempotency.ErrInFlight)
 			r.gets(idempotency.Request{Key: "other"}, "other", "other")

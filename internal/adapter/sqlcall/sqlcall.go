@@ -58,6 +58,7 @@ type call[C Conn] struct {
 func (c *call[C]) open(ctx context.Context) (err error) {
 	c.done, err = hidden.Of(c.Guard).Open(ctx, c.Repeatable, func(attempt deadline.Opening) (bool, error) {
 		if v := c.try(attempt); v != nil {
+			v.Conflict = true // A database asks for no waits. Any is that of a key in flight, or of another dependency.
 			return false, v
 		}
 		return true, nil
