@@ -70,6 +70,7 @@ func TestAFailureAfterTheChargeIsNotReplayedAndChargesNoMore(t *testing.T) {
 func TestAnswersThatSayNoBlameNobody(t *testing.T) {
 	s := openStore(t, nil)
 	s.expect("declined", "sku=sextant&country=NL&card=0", http.StatusPaymentRequired)
+	s.expect("garbled", "sku=%00", http.StatusBadRequest)
 	s.expect("last", "sku=sextant&country=NL&card=4242", http.StatusCreated)
 	for i := range 25 {
 		s.expect(fmt.Sprint("late", i), "sku=sextant&country=NL&card=4242", http.StatusGone)

@@ -54,6 +54,8 @@ func reply[T any](w http.ResponseWriter, status int, value T, err error) {
 		http.Error(w, "there is no such product", http.StatusNotFound)
 	case refusal != nil && refusal.ConstraintName == "in_stock":
 		http.Error(w, "it is sold out", http.StatusGone)
+	case refusal != nil && refusal.Code == "22021":
+		http.Error(w, "a field is not valid text", http.StatusBadRequest)
 	case err != nil:
 		seawallhttp.Error(w, err)
 	default:
