@@ -206,7 +206,7 @@ func TestEachKeyHasOneOrderChargeAndShipmentWhateverIsKilled(t *testing.T) {
 
 	c.client.CloseIdleConnections()
 	for _, r := range c.replicas {
-		eventually(t, "it listens", func() bool { return read(c.client.Get(r.url+"/prices/rope")).status != 0 }) //nolint:bodyclose // read does.
+		eventually(t, "it listens", func() bool { return read(c.client.Get(r.url+"/prices/rope")).status != 0 })
 		if err := r.signal(syscall.SIGTERM); err != nil {
 			t.Errorf("a replica drained with %v", err)
 		}

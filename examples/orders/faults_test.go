@@ -84,7 +84,7 @@ func TestAnswersThatSayNoBlameNobody(t *testing.T) {
 func TestPricesAreServedWhileTheDatabaseIsDown(t *testing.T) {
 	s := openStore(t, nil)
 	for range 2 {
-		if got := read(http.Get(s.url + "/prices/rope")); got != (answer{http.StatusOK, "900"}) { //nolint:bodyclose // read does.
+		if got := read(http.Get(s.url + "/prices/rope")); got != (answer{http.StatusOK, "900"}) {
 			t.Errorf("got %+v", got)
 		}
 		seawalltest.Inject(t, s.database, seawalltest.Fault{Err: seawalltest.ErrInjected})
