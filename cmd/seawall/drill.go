@@ -1,12 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
 	"os"
@@ -15,20 +13,20 @@ import (
 	"strings"
 
 	"github.com/seawall-go/seawall/cmd/seawall/internal/drill"
-	"github.com/seawall-go/seawall/internal/config/document"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
 
 type drillCommand struct {
 	Scenario   string   `arg:"" name:"file|name" help:"A scenario file, or the name of a built-in one. Its faults are ignored."`
-	Variant    string   `placeholder:"NAME" help:"Drill this variant, and not the base."`
+	Variant    string   `placeholder:"NAME" xor:"variant" help:"Drill this variant, and not the base."`
 	Seed       uint64   `default:"1" placeholder:"N" help:"Seed for the random numbers. The same seed makes a run repeatable."`
 	MaxFaults  *int     `placeholder:"N" help:"Try no more faults than this, the harshest first. The default is 1000."`
 	Effort     *float64 `placeholder:"FACTOR" xor:"effort" help:"Multiply the work that the drill may do. The default is 1, which is at most about two minutes on two cores."`
 	Exhaustive bool     `xor:"effort" help:"Try every fault at full size, however long that takes."`
 	NoCures    bool     `help:"Report the findings, and look for no cures."`
 	Accept     string   `placeholder:"FILE" help:"A file of accepted findings, each with a reason. Only the others give the exit code 1."`
-	Against    string   `placeholder:"OLD" help:"An older policy file. Run the same faults under it, and say what got better and worse."`
+	Against    string   `placeholder:"OLD" xor:"against" help:"An older policy file. Run the same faults under it, and say what got better and worse."`
+	Fix        string   `placeholder:"POLICY" xor:"variant,against" help:"Create or edit this policy file so that it cures the findings, and edit the scenario to use it."`
 	Write      string   `placeholder:"DIR" help:"Write a scenario file for each finding, which reproduces it."`
 	Markdown   string   `placeholder:"FILE" help:"Also write the report to a file, as Markdown."`
 	JUnit      string   `name:"junit" placeholder:"FILE" help:"Also write the report to a file, as JUnit XML."`
@@ -58,6 +56,9 @@ func (c *drillCommand) Run(ctx context.Context) error {
 	}
 	report, err := withProgress(func(show func(float64, string)) (*drill.Report, error) {
 		options.Progress = show
+		if c.Fix != "" {
+			return c.fix(ctx, options)
+		}
 		return drill.Run(ctx, s, options)
 	})
 	if err != nil {
@@ -114,35 +115,9 @@ func (c *drillCommand) read(options *drill.Options) (*scenario.Scenario, error) 
 		}
 	}
 	if c.Against != "" {
-		options.Against, err = c.readAgainst(scenarios[chosen].Policy, chosen)
+		options.Against, err = drill.ReadOlder(c.Scenario, scenarios[chosen], c.Against)
 	}
 	return scenarios[chosen], err
-}
-
-// readAgainst reads a scenario of the file again, with the older policy file in place of its own.
-func (c *drillCommand) readAgainst(policy string, index int) (*scenario.Scenario, error) {
-	if policy == "" {
-		return nil, fmt.Errorf("--against compares two policy files, and %s names none; add one, as in policy: seawall.yaml", c.Scenario)
-	}
-	old, err := document.ReadFile(c.Against)
-	if err != nil {
-		return nil, fmt.Errorf("--against: %w", err)
-	}
-	data, err := document.ReadFile(c.Scenario)
-	if err != nil {
-		return nil, err
-	}
-	scenarios, err := scenario.Parse(c.Scenario, data, func(path string) (io.ReadCloser, string, error) {
-		if path != policy {
-			return scenario.Beside(c.Scenario)(path)
-		}
-		return io.NopCloser(bytes.NewReader(old)), c.Against, nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("with --against %s as the policy file:\n%w", c.Against, err)
-	}
-	scenarios[index].Policy = c.Against
-	return scenarios[index], nil
 }
 
 // deliver prints the report, and writes the files that were asked for.

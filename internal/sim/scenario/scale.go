@@ -21,16 +21,23 @@ func (s *Scenario) Scaled(factor float64) (*Scenario, error) {
 	}
 	scaled := *s
 	scaled.Load = slices.Clone(s.Load)
-	for i := range scaled.Load {
-		l := &scaled.Load[i]
-		l.Rate, l.RampTo = scaleRate(l.Rate, factor), scaleRate(l.RampTo, factor)
-		l.Burst, l.Users = scaleCount(l.Burst, factor), scaleCount(l.Users, factor)
+	for i, l := range s.Load {
 		if float64(len(l.recorded))*factor > trace.MostArrivals {
 			return nil, fmt.Errorf("%s would have more than %d arrivals; give a smaller factor", l.Trace, trace.MostArrivals)
 		}
-		l.recorded = scaleArrivals(l.recorded, factor)
+		scaled.Load[i] = l.Scaled(factor)
 	}
 	return &scaled, nil
+}
+
+// Scaled returns l with factor times as many requests.
+func (l Load) Scaled(factor float64) Load {
+	l.Rate, l.RampTo = scaleRate(l.Rate, factor), scaleRate(l.RampTo, factor)
+	l.Burst, l.Users = scaleCount(l.Burst, factor), scaleCount(l.Users, factor)
+	if l.Trace != "" {
+		l.recorded = scaleArrivals(l.recorded, factor)
+	}
+	return l
 }
 
 // scaleRate changes the count if that stays whole, which is exact, and otherwise the period.

@@ -36,9 +36,11 @@ func ReadAccepted(path string) ([]Acceptance, error) {
 	p.Count("Accept", len(file.Accept), 0, mostAccepted)
 	for i, a := range file.Accept[:min(len(file.Accept), mostAccepted)] {
 		field := fmt.Sprintf("Accept[%d]", i)
-		if kind, service, _ := strings.Cut(a.ID, ":"); !slices.Contains(kinds, Kind(kind)) || service == "" {
+		before, service, _ := strings.Cut(a.ID, ":")
+		kind, service := Kind(strings.ToLower(strings.TrimSpace(before))), strings.TrimSpace(service)
+		if file.Accept[i].ID = findingID(kind, service); !slices.Contains(kinds, kind) || service == "" {
 			p.Add(field+".ID", "%q is not the id of a finding; copy one from the report, such as collapse:db", a.ID)
-		} else if slices.ContainsFunc(file.Accept[:i], func(other Acceptance) bool { return other.ID == a.ID }) {
+		} else if slices.ContainsFunc(file.Accept[:i], func(other Acceptance) bool { return other.ID == file.Accept[i].ID }) {
 			p.Add(field+".ID", "%q is listed twice; remove one", a.ID)
 		}
 		if strings.TrimSpace(a.Reason) == "" {

@@ -43,7 +43,12 @@ type Change struct {
 func (d *drill) compare(ctx context.Context, r *Report, sys *system, now survey) (*Comparison, error) {
 	step := d.stage(comparingShare, float64(len(now.outcomes)), "Comparing with the older policies")
 	s := steady(d.Against)
-	s.Load = sys.Load
+	s.Load = slices.Clone(sys.Load)
+	for i, l := range sys.waitingLoads() {
+		if s.Outbound[l.Outbound].DryRun {
+			s.Load[i] = l
+		}
+	}
 	old, err := d.watch(ctx, &s)
 	if err != nil {
 		return nil, err

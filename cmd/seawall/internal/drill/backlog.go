@@ -66,7 +66,7 @@ func (sys *system) growingQueue() *healthProblem {
 
 func (h *symptom) backlogCause() string {
 	l := h.queue
-	if h.trial.fault.losesReplies() && !h.trial.sys.guarded(l.Call) {
+	if h.trial.fault.losesReplies() && !h.trial.sys.guarded(*l) {
 		return fmt.Sprintf("Deliveries from the queue of %s to %s have no timeout, so each lost reply holds a place of %[2]s for good.", l.from, l.To)
 	}
 	return fmt.Sprintf("%s works through a backlog of %d messages from %s, oldest first. It has little room beyond its normal load, so it catches up slowly or never.",
@@ -86,7 +86,7 @@ func maxAges(p *patch) {
 			})
 		}
 	}
-	p.name("a max_age of "+curedAge.String()+", which drops older messages, to the queue %s", distinct(queues))
+	p.name(aCodeChange, "a max_age of "+curedAge.String()+", which drops older messages, to the queue %s", distinct(queues))
 }
 
 // redelivered reports whether a queue leads to a service. It delivers a message until that succeeds, as it is meant to.

@@ -11,16 +11,29 @@ import (
 // A link is one call of the system, with who makes it.
 type link struct {
 	scenario.Call
-	// from is a service, or the name of a load if isLoad.
-	from      string
-	isLoad    bool
-	processes int
+	// from is a service, unless isLoad. Then it is the name of a load, or empty if
+	// isForward: that is a proxy's call to the replicas behind it.
+	from              string
+	isLoad, isForward bool
+	processes         int
 	// dispensable means that the caller can answer without it.
 	dispensable bool
 	isFallback  bool
 	// handler is the index of the caller's that makes it.
 	handler int
 }
+
+func (l link) caller() string {
+	switch {
+	case l.isForward:
+		return "the proxy"
+	case l.isLoad:
+		return "clients"
+	}
+	return l.from
+}
+
+func (l link) words() string { return "calls from " + l.caller() + " to " + l.To }
 
 // below returns the calls that c causes directly, with their fallbacks.
 func (sys *system) below(c scenario.Call) (links []link) {
@@ -42,7 +55,7 @@ func (sys *system) links(client string) (links []link) {
 			links = append(links, link{Call: l.Call(), from: l.Label(), isLoad: true, processes: max(l.Instances, 1)})
 		}
 	}
-	return sys.caused(links)
+	return sys.withForwards(sys.caused(links))
 }
 
 // caused adds to some links, once each, all that they lead to.
@@ -143,8 +156,14 @@ func (sys *system) calls(from, to string) bool {
 	return slices.ContainsFunc(sys.toward(to), func(l link) bool { return !l.isLoad && l.from == from })
 }
 
-func (sys *system) guarded(c scenario.Call) bool {
-	return c.Outbound != "" && !sys.Outbound[c.Outbound].DryRun
+// guarded reports whether a guard is in force for a link. A proxy that names none has one with the defaults.
+func (sys *system) guarded(l link) bool {
+	return (l.Outbound != "" || l.isForward) && !sys.Outbound[l.Outbound].DryRun
+}
+
+// sharesGuard reports whether a link's caller calls another service through the same guard.
+func (sys *system) sharesGuard(l link) bool {
+	return slices.ContainsFunc(sys.links(""), func(o link) bool { return o.caller() == l.caller() && o.Outbound == l.Outbound && o.To != l.To })
 }
 
 func (sys *system) gated(service string) bool {
@@ -153,21 +172,26 @@ func (sys *system) gated(service string) bool {
 }
 
 // guard returns the settings of a guarded call, with their defaults.
-func (sys *system) guard(c scenario.Call) outbound.Config {
-	config, _ := sys.Outbound[c.Outbound].Resolve()
+func (sys *system) guard(l link) outbound.Config {
+	config, _ := sys.Outbound[l.Outbound].Resolve()
+	if i := sys.proxyOf(l); i != scenario.NoProxy { // Its timeouts follow the listener's gate.
+		policies, _ := sys.Policies()
+		_, config, _ = policies.PoliciesOf(policies.Proxy[i], "proxy")
+	}
 	return config
 }
 
 // repeats reports whether a call may make more than one attempt.
-func (sys *system) repeats(c scenario.Call) bool {
-	return sys.guarded(c) && !sys.guard(c).Retry.Off && sys.guard(c).Retry.Attempts > 1
+func (sys *system) repeats(l link) bool {
+	retry := sys.guard(l).Retry
+	return sys.guarded(l) && !retry.Off && retry.Attempts > 1 && (sys.proxyOf(l) == scenario.NoProxy || sys.proxyRepeats(l))
 }
 
 // usualRetry has the default budget, with the most that its floor allows.
 var usualRetry, _ = retry.Config{}.Resolve()
 
 // looseBudget reports whether a call repeats with no budget, or with more than the default.
-func (sys *system) looseBudget(c scenario.Call) bool {
-	budget, usual := sys.guard(c).Retry.Budget, usualRetry.Budget
-	return sys.repeats(c) && (budget.Off || budget.Ratio > usual.Ratio || budget.Floor > usual.Floor)
+func (sys *system) looseBudget(l link) bool {
+	budget, usual := sys.guard(l).Retry.Budget, usualRetry.Budget
+	return sys.repeats(l) && (budget.Off || budget.Ratio > usual.Ratio || budget.Floor > usual.Floor)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/internal/sim/table"
 )
 
@@ -36,7 +37,7 @@ func (h *symptom) collapseCause() string {
 		return fmt.Sprintf("The cache of %s has gone cold, and its misses keep it so: %s Calls that time out fill no entry.", cached[0].from, load)
 	case multiplied && seen.Background > seen.Received/2:
 		return "Background work that reacts to each failure keeps it going: " + load
-	case multiplied && slices.ContainsFunc(sys.toward(name), func(l link) bool { return sys.repeats(l.Call) }):
+	case multiplied && slices.ContainsFunc(sys.toward(name), func(l link) bool { return sys.repeats(l) }):
 		return fmt.Sprintf("Retries keep it going: %s Requests time out in its queue, it serves them all the same, and their callers ask again. %s", load, sys.retries(name))
 	case len(h.endless()) > 0:
 		return fmt.Sprintf("Calls from %s to %s have no timeout, so each lost reply holds a worker of %[1]s, and its connection, for good.", name, list(h.endless()))
@@ -56,7 +57,7 @@ func (h *symptom) collapseCause() string {
 func (h *symptom) endless() (services []string) {
 	for _, f := range keep(h.trial.fault.parts(), Fault.losesReplies) {
 		for _, l := range h.trial.sys.toward(f.Target) {
-			if !l.isLoad && l.from == h.service && !h.trial.sys.guarded(l.Call) {
+			if !l.isLoad && l.from == h.service && !h.trial.sys.guarded(l) {
 				services = append(services, l.To)
 			}
 		}
@@ -80,8 +81,8 @@ func (h *symptom) spreadCause() string {
 			continue
 		}
 		limit := "have no timeout or bulkhead"
-		if sys.guarded(l.Call) {
-			limit = fmt.Sprintf("may take %v an attempt", sys.guard(l.Call).Timeout.Attempt)
+		if sys.guarded(l) {
+			limit = fmt.Sprintf("may take %v an attempt", sys.guard(l).Timeout.Attempt)
 		}
 		calls := fmt.Sprintf("Calls from %s to %s %s", l.from, l.To, limit)
 		service, now := sys.Services[l.from], h.state(l.from)
@@ -91,7 +92,7 @@ func (h *symptom) spreadCause() string {
 				return fmt.Sprintf("The fallback, %s, cannot carry the load that it gets in place of %s.", l.Fallback.To, l.To)
 			}
 			return calls + ". It can answer without them, but its own caller gives up first."
-		case sys.guarded(l.Call) && slices.ContainsFunc(own, func(o link) bool { return shares(o) && o.Outbound == l.Outbound && o.To != l.To }) && h.refusedBy("open", "full"):
+		case sys.guarded(l) && slices.ContainsFunc(own, func(o link) bool { return shares(o) && o.Outbound == l.Outbound && o.To != l.To }) && h.refusedBy("open", "full"):
 			return fmt.Sprintf("%s calls %s and other services through one guard, %s, so its breaker and bulkhead refuse them all.", l.from, l.To, l.Outbound)
 		case service.Pool > 0 && service.Pool < int(sys.workers(l.from))/l.processes && now.busy >= 0.8*float64(service.Pool*l.processes):
 			return fmt.Sprintf("%s, and hold the shared pool of %d connections that %s needs too.", calls, service.Pool, h.client)
@@ -132,22 +133,27 @@ func (h *symptom) commonest(except string) string {
 func (sys *system) retries(service string) string {
 	var layers []string
 	for _, l := range sys.toward(service) {
-		if !sys.repeats(l.Call) {
+		if !sys.repeats(l) {
 			continue
 		}
-		who, retry := l.from+" tries", sys.guard(l.Call).Retry
-		if l.isLoad {
+		who, retry := l.caller()+" tries", sys.guard(l).Retry
+		if sys.proxyOf(l) != scenario.NoProxy {
+			who = "the proxy tries"
+		} else if l.isLoad {
 			who = "clients try"
 		}
 		layer := fmt.Sprintf("%s %s up to %d times", who, l.To, retry.Attempts)
 		if retry.Budget.Off {
 			layer += " with no budget"
-		} else if sys.looseBudget(l.Call) {
+		} else if sys.looseBudget(l) {
 			layer += " with a loose budget"
 		}
 		if !slices.Contains(layers, layer) {
 			layers = append(layers, layer)
 		}
+	}
+	if len(layers) == 0 {
+		return "No guard retries, so the further attempts are hedges or a proxy's failover."
 	}
 	return "For each call, " + list(layers) + "."
 }

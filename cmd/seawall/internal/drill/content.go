@@ -22,7 +22,10 @@ func (r *Report) opening() (texts []string) {
 	if r.Title != "" {
 		texts = append(texts, r.Title)
 	}
-	return append(slices.Concat(texts, r.Scope), fmt.Sprintf("With no fault, %s of %s requests a second succeed.", percent(r.Success), number(r.Load)))
+	if r.Fix != nil && len(r.Fix.Changes) > 0 {
+		texts = append(texts, "This is the drill of the files after their changes.")
+	}
+	return append(slices.Concat(texts, r.Scope), fmt.Sprintf("With no fault, %s of %s succeed.", percent(r.Success), perSecond(r.Load)))
 }
 
 func (r *Report) verdict() string {
@@ -30,6 +33,8 @@ func (r *Report) verdict() string {
 	switch accepted := r.accepted(); {
 	case len(r.Findings) == 0:
 		return "No weakness found."
+	case accepted > 0 && !r.Healthy:
+		return found + ", and accepted. No fault was tried, so this drill has tested nothing."
 	case accepted > 0:
 		return fmt.Sprintf("%s: %d accepted, %d new.", found, accepted, len(r.Findings)-accepted)
 	}
@@ -40,6 +45,9 @@ func (f *Finding) fields() []field {
 	fields := []field{{"Cause", f.Cause}, {"Id", f.ID}}
 	if f.Accepted != "" {
 		fields = append(fields, field{"Known", "It is accepted: " + f.Accepted})
+	}
+	if len(f.Assumed) > 0 {
+		fields = append(fields, field{"Size", assumedFinding(f.Assumed)})
 	}
 	if f.Kind == Unhealthy {
 		return fields
@@ -102,6 +110,43 @@ func (c *Comparison) fields() (fields []field) {
 	return fields
 }
 
+func (f *Fixes) heading() string {
+	switch {
+	case f.Created:
+		return "Created " + f.Policy
+	case len(f.Changes) == 0:
+		return "Nothing was changed in " + f.Policy + " or the scenario"
+	}
+	return "Changes to " + f.Policy + " and the scenario"
+}
+
+func (c *FileChange) fields() []field {
+	fields := []field{{"Why", c.Reason}}
+	for _, e := range c.Edits {
+		switch {
+		case e.From == "":
+			fields = append(fields, field{"Added", fmt.Sprintf("%s: %s: %s", e.File, e.Key, e.To)})
+		case e.To == "":
+			fields = append(fields, field{"Gone", fmt.Sprintf("%s: %s: %s", e.File, e.Key, e.From)})
+		default:
+			fields = append(fields, field{"Set", fmt.Sprintf("%s: %s: %s, which was %s", e.File, e.Key, e.To, e.From)})
+		}
+	}
+	return fields
+}
+
+// outcome says what became of the findings.
+func (f *Fixes) outcome() (fields []field) {
+	if len(f.Cured) > 0 {
+		fields = append(fields, field{"Cured", list(f.Cured) + "."})
+		fields = append(fields, field{"Next", "The gates and guards protect nothing until your program loads them from " + f.Policy + ", or a listener of the proxy names them."})
+	}
+	for _, left := range f.Left {
+		fields = append(fields, field{"Left", left.ID + ". " + left.Reason})
+	}
+	return fields
+}
+
 // marginRows returns a table with its header.
 func (r *Report) marginRows() [][]string {
 	rows := [][]string{{"service", "load", "in use", "capacity", "margin", "mildest fault with a finding"}}
@@ -110,10 +155,14 @@ func (r *Report) marginRows() [][]string {
 		if m.Busy < 0.01 { // Something that the model leaves out would give way first.
 			used, capacity, margin = "under 1%", "-", "over 100×"
 		}
+		limit := m.Limit
+		if m.Assumed {
+			limit += " (assumed)"
+		}
 		if m.Breaks != nil {
 			breaks = oneLine(m.Breaks.String())
 		}
-		rows = append(rows, []string{oneLine(m.Service), number(m.Load) + "/s", used + " of " + m.Limit, capacity, margin, breaks})
+		rows = append(rows, []string{oneLine(m.Service), number(m.Load) + "/s", used + " of " + limit, capacity, margin, breaks})
 	}
 	return rows
 }

@@ -34,7 +34,7 @@ type curer struct {
 func (c *curer) cure(ctx context.Context, w *weakness, f *Finding) error {
 	var tried []string
 	for _, remedies := range w.remedySets() {
-		p := newPatch(w.symptom)
+		p := newPatch(w.trial.sys, w.site())
 		for _, remedy := range remedies {
 			remedy(p)
 		}
@@ -49,7 +49,7 @@ func (c *curer) cure(ctx context.Context, w *weakness, f *Finding) error {
 			return nil
 		}
 		tried = append(tried, string(settings))
-		proof := proof{curer: c, weakness: w, patch: p, cure: Cure{Text: list(p.names), Settings: string(settings)}}
+		proof := proof{curer: c, weakness: w, patch: p, cure: Cure{Text: list(p.names), Settings: string(settings), NeedsCode: p.burden == aCodeChange}}
 		flaw, err := proof.flaw(ctx, f)
 		if err != nil {
 			return err
@@ -77,15 +77,10 @@ type proof struct {
 
 // flaw runs the tests, the cheapest first.
 func (p *proof) flaw(ctx context.Context, f *Finding) (string, error) {
-	s, err := p.patch.applied()
-	if err != nil {
-		return "", err
-	}
-	if s = miniature(s, p.divisor); s.Check() != nil {
-		return "the settings contradict those that are there", nil
-	}
-	if p.cured, err = p.watch(ctx, s); err != nil {
-		return "", err
+	var flaw string
+	var err error
+	if p.cured, flaw, err = p.patched(ctx, p.small, p.patch); flaw != "" || err != nil {
+		return flaw, err
 	}
 	settings, err := p.patch.settings(p.weakness.trial.scenario.Load)
 	if err != nil {
@@ -94,7 +89,7 @@ func (p *proof) flaw(ctx context.Context, f *Finding) (string, error) {
 	if p.file, err = reproduction(p.weakness.trial.scenario, p.weakness.expectation(), f, settings); err != nil {
 		return "", err
 	}
-	for _, test := range []func(context.Context) (string, error){p.costs, p.yields, p.failsItsFile, p.hasSideEffects} {
+	for _, test := range []func(context.Context) (string, error){p.yields, p.failsItsFile, p.hasSideEffects} {
 		if flaw, err := test(ctx); flaw != "" || err != nil {
 			return flaw, err
 		}
@@ -102,37 +97,52 @@ func (p *proof) flaw(ctx context.Context, f *Finding) (string, error) {
 	return "", nil
 }
 
-// costs tests the cure with no fault.
-func (p *proof) costs(context.Context) (string, error) {
-	for _, name := range p.small.clients() {
-		if got := inFull(p.cured.baseline.Clients[name].Counts); got < inFull(p.small.baseline.Clients[name].Counts)-mostCost {
-			return fmt.Sprintf("only %s of %s succeeds even with no fault", percent(got), name), nil
+// patched tests a patch with no fault. It returns the system with it, as small as the one without it, or else its flaw.
+func (d *drill) patched(ctx context.Context, small *system, p *patch) (cured *system, flaw string, err error) {
+	s := miniature(p.sys.Scenario, d.divisor)
+	if s.Check() != nil {
+		return nil, "the settings contradict those that are there", nil
+	}
+	if cured, err = d.watch(ctx, s); err != nil {
+		return nil, "", err
+	}
+	for _, name := range small.clients() {
+		if got := inFull(cured.baseline.Clients[name].Counts); got < inFull(small.baseline.Clients[name].Counts)-mostCost {
+			return nil, fmt.Sprintf("only %s of %s succeeds even with no fault", percent(got), name), nil
 		}
 	}
-	if p.cured.healthProblem() != nil {
-		return "the system is not healthy even with no fault", nil
+	if cured.healthProblem() != nil {
+		return nil, "the system is not healthy even with no fault", nil
 	}
-	return "", nil
+	return cured, "", nil
 }
 
 // yields tests the cure against the harshest faults that showed the weakness.
 func (p *proof) yields(ctx context.Context) (string, error) {
-	l := p.weakness.candidate
-	harsher := l.harshest()
+	f, err := p.persists(ctx, p.cured, p.weakness.candidate, p.weakness.candidate.harshest(mostHarsher), p.known)
+	if f == nil {
+		return "", err
+	}
+	return fmt.Sprintf("it still happens with %v", *f), nil
+}
+
+// persists returns the first of the faults with which sys still has a candidate's weakness, or
+// has it at another service where it is not known. It returns nil if there is none.
+func (d *drill) persists(ctx context.Context, sys *system, l candidate, faults []Fault, known []string) (*Fault, error) {
 	// The batches are of a fixed size, so that the count of runs does not follow the cores.
-	for batch := range slices.Chunk(harsher[:min(len(harsher), mostHarsher)], 4) {
+	for batch := range slices.Chunk(faults, 2) {
 		left, err := each(ctx, batch, func(ctx context.Context, f Fault) (bool, error) {
-			h, err := p.judge(ctx, p.cured, l, f, p.Seed)
-			return h != nil && (h.service == l.service || !slices.Contains(p.known, findingID(h.kind, h.service))), err
+			h, err := d.judge(ctx, sys, l, f, d.Seed)
+			return h != nil && (h.service == l.service || !slices.Contains(known, findingID(h.kind, h.service))), err
 		})
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		if i := slices.Index(left, true); i >= 0 {
-			return fmt.Sprintf("it still happens with %v", batch[i]), nil
+			return &batch[i], nil
 		}
 	}
-	return "", nil
+	return nil, nil
 }
 
 // failsItsFile runs the cured variant from the very text that the user gets.

@@ -63,9 +63,28 @@ type drill struct {
 	divisor int
 }
 
+// An inquiry is a drill with what it has learned.
+type inquiry struct {
+	*drill
+	report *Report
+	// sys is the system, and small the one on which faults are tried.
+	sys, small *system
+	searched   survey
+	// cases are the weaknesses of the report's findings, unless the system is unhealthy.
+	cases []*weakness
+}
+
 // Run drills the system of s, whose faults and expectations it ignores. The report
 // depends on s and the options alone, and not on the machine. A weakness is no error.
 func Run(ctx context.Context, s *scenario.Scenario, o Options) (*Report, error) {
+	q, err := run(ctx, s, o)
+	if err != nil {
+		return nil, err
+	}
+	return q.report, nil
+}
+
+func run(ctx context.Context, s *scenario.Scenario, o Options) (*inquiry, error) {
 	if o.MaxFaults < 0 || o.Workers < 0 || !(o.Effort >= 0) {
 		return nil, fmt.Errorf("a drill cannot have %d faults, %d workers and an effort of %v", o.MaxFaults, o.Workers, o.Effort)
 	}
@@ -89,84 +108,83 @@ func Run(ctx context.Context, s *scenario.Scenario, o Options) (*Report, error) 
 		Title: s.Title, Variant: s.Label(), Seed: o.Seed, Load: rounded(sys.load()), Success: sys.baseline.Success(),
 		Notes: notes, Findings: []Finding{}, Margins: sys.margins(), Scope: sys.scope(s.Label(), o.Others),
 	}
-	var searched survey
+	q := &inquiry{drill: d, report: r, sys: sys, small: sys}
 	if problem := sys.healthProblem(); problem != nil {
 		r.Tried.Text = []string{"No fault was tried, since the system fails without one."}
-		err = d.unhealthy(r, sys, problem)
+		err = d.unhealthy(ctx, r, sys, problem)
 	} else {
 		r.Healthy = true
-		searched, err = d.examine(ctx, r, sys)
+		err = q.examine(ctx)
 	}
 	if err == nil && o.Against != nil {
-		r.Against, err = d.compare(ctx, r, sys, searched)
+		r.Against, err = d.compare(ctx, r, sys, q.searched)
 	}
 	if err != nil {
 		return nil, err
 	}
 	r.Tried.Runs = int(d.runs.Load())
 	r.accept(o.Accepted)
-	return r, nil
+	return q, nil
 }
 
-// examine tries the faults on a healthy system, and adds what comes of them to r.
-func (d *drill) examine(ctx context.Context, r *Report, sys *system) (survey, error) {
-	small, err := d.shrunk(ctx, sys)
-	if err != nil {
-		return survey{}, err
+// examine tries the faults on a healthy system, and adds what comes of them to the report.
+func (q *inquiry) examine(ctx context.Context) (err error) {
+	if q.small, err = q.shrunk(ctx, q.sys); err != nil {
+		return err
 	}
-	searched, err := d.part(searchBudget*d.budget.limit).survey(ctx, small, small.plan(), d.stage(0.45, 1, "Trying faults"))
-	if err != nil {
-		return survey{}, err
+	if q.searched, err = q.part(searchBudget*q.budget.limit).survey(ctx, q.small, q.small.plan(), q.stage(0.45, 1, "Trying faults")); err != nil {
+		return err
 	}
 	// Each of these is a chain of runs, so they share the cores best side by side.
-	forRecovery := recoveryBudget * d.budget.limit
-	recovering, following := d.part(forRecovery), d.part(max(d.budget.left(), 2*forRecovery)*(1-recoveryBudget))
+	forRecovery := recoveryBudget * q.budget.limit
+	recovering, following := q.part(forRecovery), q.part(max(q.budget.left(), 2*forRecovery)*(1-recoveryBudget))
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return following.follow(ctx, r, sys, small, searched) })
+	group.Go(func() error { return following.follow(ctx, q) })
 	group.Go(func() (err error) {
-		r.Recovery, err = recovering.recovery(ctx, small, searched.candidates, sys.load())
+		q.report.Recovery, err = recovering.recovery(ctx, q.small, q.searched.candidates, q.sys.load())
 		return err
 	})
 	if err := group.Wait(); err != nil {
-		return survey{}, err
+		return err
 	}
-	r.Tried = d.tried(sys, searched)
-	return searched, nil
+	q.report.Tried = q.tried(q.sys, q.searched)
+	q.report.qualifyRecovery(q.sys.grace())
+	return nil
 }
 
 // follow turns the candidates that other seeds bear out into findings, and cures those.
-func (d *drill) follow(ctx context.Context, r *Report, sys, small *system, searched survey) error {
-	step := d.stage(0.15, float64(len(searched.candidates)), "Confirming findings")
-	symptoms, err := each(ctx, searched.candidates, func(ctx context.Context, l candidate) (*symptom, error) {
+func (d *drill) follow(ctx context.Context, q *inquiry) error {
+	r, candidates := q.report, q.searched.candidates
+	step := d.stage(0.15, float64(len(candidates)), "Confirming findings")
+	symptoms, err := each(ctx, candidates, func(ctx context.Context, l candidate) (*symptom, error) {
 		defer step(1)
-		return d.shrink(ctx, small, l)
+		return d.shrink(ctx, q.small, l)
 	})
 	if err != nil {
 		return err
 	}
-	var cases []*weakness
-	for i, l := range searched.candidates {
+	for i, l := range candidates {
 		if symptoms[i] == nil {
 			r.dismiss(l, fmt.Sprintf("under seed %d, but not under all %d seeds", d.Seed, seedsUsed))
 		} else {
-			cases = append(cases, &weakness{candidate: l, symptom: symptoms[i]})
+			q.cases = append(q.cases, &weakness{candidate: l, symptom: symptoms[i]})
 		}
 	}
 	if d.divisor > 1 {
-		if cases, err = d.atFullSize(ctx, r, sys, cases); err != nil {
+		if q.cases, err = d.atFullSize(ctx, r, q.sys, q.cases); err != nil {
 			return err
 		}
 	}
-	r.Findings, err = each(ctx, cases, func(ctx context.Context, w *weakness) (Finding, error) { return d.finding(ctx, w, sys) })
+	r.Findings, err = each(ctx, q.cases, func(ctx context.Context, w *weakness) (Finding, error) { return d.finding(ctx, w, q) })
 	if err != nil {
 		return err
 	}
-	cures := &curer{drill: d, written: sys.written, small: small, cutShort: len(searched.leftOut) > 0, known: r.ids(), surveys: map[string]survey{}}
-	step = d.stage(0.25, float64(len(cases)), "Proving cures")
-	for i, w := range cases {
+	cures := &curer{drill: d, written: q.sys.written, small: q.small, cutShort: len(q.searched.leftOut) > 0, known: r.ids(), surveys: map[string]survey{}}
+	step = d.stage(0.25, float64(len(q.cases)), "Proving cures")
+	for i, w := range q.cases {
 		f := &r.Findings[i]
 		if f.CureSkipped = d.NoCures || f.Miniature; !f.CureSkipped {
-			cures.waiting = len(cases) - i
+			cures.waiting = len(q.cases) - i
 			if err := cures.cure(ctx, w, f); err != nil {
 				return err
 			}
@@ -190,13 +208,21 @@ type weakness struct {
 	*symptom
 }
 
-// finding returns that of a weakness of sys, with no cure yet.
-func (d *drill) finding(ctx context.Context, w *weakness, sys *system) (f Finding, err error) {
+// probes returns up to most of the harshest faults that showed the weakness, and the mildest.
+func (w *weakness) probes(most int) []Fault {
+	return append(keep(w.candidate.harshest(most), func(f Fault) bool { return f != w.trial.fault }), w.trial.fault)
+}
+
+// finding returns that of a weakness, with no cure yet.
+func (d *drill) finding(ctx context.Context, w *weakness, q *inquiry) (f Finding, err error) {
 	f = Finding{
-		ID: w.candidate.id(), Kind: w.kind, Service: w.service, Fault: &w.trial.fault, Seeds: d.seeds(), Miniature: w.trial.sys != sys,
+		ID: w.candidate.id(), Kind: w.kind, Service: w.service, Fault: &w.trial.fault, Seeds: d.seeds(), Miniature: w.trial.sys != q.sys,
 		Cause: w.cause(), Also: w.candidate.besides(w.trial.fault), Failed: []string{},
 	}
 	if f.Text, err = d.describe(ctx, w); err != nil {
+		return f, err
+	}
+	if f.Assumed, err = d.assumptions(ctx, q.small, w); err != nil {
 		return f, err
 	}
 	f.Scenario, err = reproduction(w.trial.scenario, w.expectation(), &f, nil)

@@ -107,7 +107,7 @@ load:
 		t.Errorf("the fault is %q under seeds %v, want a hang of 10s under three", got, f.Seeds)
 	}
 	reproduces(t, r)
-	says(t, f.Cure.Settings, "verb: once") // The new guard must not repeat a payment.
+	says(t, f.Cure.Settings, "retry: off") // The new guard must not repeat a payment.
 }
 
 func TestWhatWasMeantIsNoFinding(t *testing.T) {

@@ -1,8 +1,6 @@
 package drill
 
 import (
-	"maps"
-
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/outbound"
 )
@@ -42,20 +40,11 @@ func (dry dryRuns) sentence() string {
 // enforce ends the dry runs around the service. The remedies after it see them in force.
 func enforce(p *patch) {
 	dry := p.sys.dryRuns(p.sys.around(p.service))
-	s := *p.sys.Scenario
-	s.Inbound, s.Outbound = maps.Clone(s.Inbound), maps.Clone(s.Outbound)
 	for _, name := range dry.gates {
-		p.on["Inbound["+name+"].DryRun"] = ""
-		for _, gates := range []*map[string]inbound.Config{&s.Inbound, &p.changes.Inbound} {
-			edit(gates, name, func(c *inbound.Config) { c.DryRun = false })
-		}
+		edit(&p.sys.Inbound, name, func(c *inbound.Config) { c.DryRun = false })
 	}
 	for _, name := range dry.guards {
-		p.on[stage(name, "DryRun")] = ""
-		for _, guards := range []*map[string]outbound.Config{&s.Outbound, &p.changes.Outbound} {
-			edit(guards, name, func(c *outbound.Config) { c.DryRun = false })
-		}
+		edit(&p.sys.Outbound, name, func(c *outbound.Config) { c.DryRun = false })
 	}
-	p.sys = &system{Scenario: &s, baseline: p.sys.baseline}
-	p.name("dry_run: false to %s", dry.names())
+	p.name(aDefault, "dry_run: false to %s", dry.names())
 }

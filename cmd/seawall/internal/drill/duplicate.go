@@ -1,13 +1,13 @@
 package drill
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
+	"github.com/seawall-go/seawall/outbound"
 )
 
 // duplicates returns a symptom for each service that ran a write again.
@@ -21,19 +21,34 @@ func (t *trial) duplicates() (found []*symptom) {
 	return found
 }
 
-// writes reports whether a call leads to a write that must not run twice, at a service or,
-// if that is empty, at any. HTTP promises that a PUT or a DELETE may.
+// idempotent reports whether HTTP promises that a call may run twice, as it does of a PUT or a DELETE.
+func (sys *system) idempotent(c scenario.Call) bool {
+	target, _ := sys.Target(c)
+	return target.Reads() || target.Method == http.MethodPut || target.Method == http.MethodDelete
+}
+
+// writes reports whether a call leads to a write that must not run twice, at a service or, if that is empty, at any.
 func (sys *system) writes(c scenario.Call, service string) bool {
 	return slices.ContainsFunc(sys.caused([]link{{Call: c}}), func(l link) bool {
-		target, _ := sys.Target(l.Call)
-		return (service == "" || l.To == service) && !target.Reads() && target.Method != http.MethodPut && target.Method != http.MethodDelete
+		return (service == "" || l.To == service) && !sys.idempotent(l.Call)
+	})
+}
+
+// unguardedWrites reports whether a link's caller has a call to that service that leads to a write and has no guard.
+func (sys *system) unguardedWrites(l link) bool {
+	return slices.ContainsFunc(sys.links(""), func(o link) bool {
+		return o.caller() == l.caller() && o.To == l.To && o.Outbound == "" && sys.writes(o.Call, "")
 	})
 }
 
 // repeaters returns the links that may ask again for what leads to a write at a service.
 func (sys *system) repeaters(service string) []link {
 	return keep(sys.toward(service), func(l link) bool {
-		return ((sys.repeats(l.Call) || l.Async != nil) && l.Verb != scenario.Once || l.Verb == scenario.Hedge) && sys.writes(l.Call, service)
+		again := sys.repeats(l)
+		if sys.proxyOf(l) == scenario.NoProxy {
+			again = (again || l.Async != nil) && l.Verb != scenario.Once || l.Verb == scenario.Hedge
+		}
+		return again && sys.writes(l.Call, service)
 	})
 }
 
@@ -57,13 +72,6 @@ func (sys *system) losesKeys(service string) bool {
 		(sys.Services[service].MostReplicas() > 1 || sys.feels(Fault{Kind: restart, Target: service}))
 }
 
-func (l link) caller() string {
-	if l.isLoad {
-		return "clients"
-	}
-	return l.from
-}
-
 func (h *symptom) duplicateCause() string {
 	sys := h.trial.sys
 	var reasons []string
@@ -71,6 +79,8 @@ func (h *symptom) duplicateCause() string {
 		lacks := "with no idempotency key"
 		switch {
 		case !l.Keyed:
+		case sys.behindKeys(l):
+			lacks = "with a key, since the proxy has retry_keyed, but nothing behind the proxy keeps keys"
 		case !sys.takesKeys(l.Call):
 			lacks = "with a key, but no gate there keeps keys"
 		case sys.losesKeys(l.To):
@@ -78,7 +88,7 @@ func (h *symptom) duplicateCause() string {
 		default:
 			continue
 		}
-		reasons = append(reasons, fmt.Sprintf("calls from %s to %s are repeated %s", l.caller(), l.To, lacks))
+		reasons = append(reasons, l.words()+" are repeated "+lacks)
 	}
 	if len(reasons) == 0 {
 		return "The calls have idempotency keys, but a repeat is not known by its key: the record was lost, or the call was made again with a new key."
@@ -86,42 +96,70 @@ func (h *symptom) duplicateCause() string {
 	return "A caller that gets no answer cannot know whether the write ran, and " + list(distinct(reasons)) + "."
 }
 
-// keys makes repeats safe. A read can carry no key, so one that leads to a write is made once.
+// keys makes repeats safe. A read can carry no key, so one that leads to a write is made
+// once, and so is a call that is repeated behind the gate.
 func keys(p *patch) {
 	var keyed []string
-	var reads []link
+	var unsafe []link
+	burden := aDefault
 	for _, l := range p.sys.repeaters(p.service) {
-		if target, _ := p.sys.Target(l.Call); target.Reads() {
-			reads = append(reads, l)
+		if target, _ := p.sys.Target(l.Call); target.Reads() || p.sys.behindKeys(l) {
+			unsafe = append(unsafe, l)
 			continue
 		}
 		unshared := p.sys.losesKeys(l.To)
+		if unshared || !l.Keyed || !p.sys.takesKeys(l.Call) {
+			keyed = append(keyed, l.words())
+		}
 		if !l.Keyed {
+			burden = aCodeChange
 			p.editLink(l, func(c *scenario.Call) { c.Keyed = true })
 		}
 		if !p.sys.takesKeys(l.Call) {
 			p.ownGate(l.To, func(c *inbound.Config) { c.Idempotency = new(idempotency.Config) })
 		}
-		if unshared {
-			edit(&p.changes.Services, l.To, func(s *scenario.Service) { s.SharedKeys = true })
-		}
-		if unshared || !l.Keyed || !p.sys.takesKeys(l.Call) {
-			keyed = append(keyed, fmt.Sprintf("calls from %s to %s", l.caller(), l.To))
+		if unshared { // That takes a store, which only its owner can name.
+			burden = aCodeChange
+			edit(&p.sys.Services, l.To, func(s *scenario.Service) { s.SharedKeys = true })
 		}
 	}
-	p.name("idempotency keys for %s", distinct(keyed))
-	p.neverRepeat(reads)
+	p.name(burden, "idempotency keys for %s", distinct(keyed))
+	p.neverRepeat(unsafe)
 }
 
 func once(p *patch) { p.neverRepeat(p.sys.repeaters(p.service)) }
 
+// neverRepeat gives the links the verb once. A proxy knows no verbs, so its retries are turned off.
 func (p *patch) neverRepeat(links []link) {
 	var calls []string
+	var proxied []link
 	for _, l := range links {
-		calls = append(calls, fmt.Sprintf("calls from %s to %s", l.caller(), l.To))
+		if p.sys.proxyOf(l) != scenario.NoProxy {
+			proxied = append(proxied, l)
+			continue
+		}
+		calls = append(calls, l.words())
 		p.editLink(l, func(c *scenario.Call) { c.Verb, c.Keyed = scenario.Once, false })
 	}
-	p.name("the verb once to %s", distinct(calls))
+	p.name(aCodeChange, "the verb once to %s", distinct(calls))
+	p.stopRetries(proxied)
+}
+
+// noRetries is the cure that needs no change of code.
+func noRetries(p *patch) { p.stopRetries(keep(p.sys.repeaters(p.service), p.sys.repeats)) }
+
+func (p *patch) stopRetries(links []link) {
+	var calls, proxies []string
+	for _, l := range links {
+		if i := p.sys.proxyOf(l); i != scenario.NoProxy && !p.sys.idempotent(l.Call) {
+			proxies, p.sys.Proxy[i].RetryKeyed = append(proxies, l.To), false
+		} else {
+			calls = append(calls, l.words())
+			p.ownGuard(l, func(c *outbound.Config) { c.Retry.Off = true })
+		}
+	}
+	p.name(aDefault, "retry: off to %s", distinct(calls))
+	p.name(aDefault, "retry_keyed: false to the proxy for %s", distinct(proxies))
 }
 
 // editLink changes the calls that ask what a link asks, through the same guard.

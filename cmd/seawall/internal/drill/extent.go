@@ -21,6 +21,9 @@ func (sys *system) scope(variant string, others []string) []string {
 	if dry := sys.dryRuns(sys.links("")); dry.any() {
 		scope = append(scope, dry.sentence())
 	}
+	if assumed := sys.assumed(); len(assumed) > 0 {
+		scope = append(scope, assumedScope(assumed))
+	}
 	return scope
 }
 
@@ -51,6 +54,7 @@ func (d *drill) tried(sys *system, s survey) Tried {
 	}
 	say("It looked for success under %s of normal %ds after a fault, writes that run twice, success under %s of normal for %ds among requests that do not need the broken service, %.0f points less success than with no policies, and over %g attempts a call for %ds.",
 		percent(collapsed), sys.grace(), percent(spreadTo), spreadSpan, 100*harmMargin, mostAttempts, amplifiedSpan)
+	say("It did not compare with no policies while a whole service hangs, is over %d times slower or is overloaded, since refusing is right then.", mostSlower)
 	say("It did not try other pairs, three faults at once, longer ones, or what the simulator leaves out. A pass is not a proof.")
 	return t
 }

@@ -97,8 +97,11 @@ func (f Fault) lasting(seconds int) Fault {
 	return f
 }
 
+// any reports whether f, or the other fault of its pair, is so.
+func (f Fault) any(so func(Fault) bool) bool { return slices.ContainsFunc(f.parts(), so) }
+
 func (f Fault) losesReplies() bool {
-	return slices.ContainsFunc(f.parts(), func(f Fault) bool { return f.Kind == "lost_replies" })
+	return f.any(func(f Fault) bool { return f.Kind == "lost_replies" })
 }
 
 // breaksService is false for a surge. Nothing is broken then, and to shed some of every load is right.

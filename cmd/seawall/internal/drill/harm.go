@@ -6,12 +6,15 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/sim/result"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/internal/sim/table"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/ratelimit"
+	"github.com/seawall-go/seawall/shed"
 )
 
 const (
@@ -25,43 +28,68 @@ const (
 // a rate limit refuses was meant, and so is what a timeout ends under a harsh fault. So
 // the policies must also do worse than those limits alone. To refuse what a stalled or
 // overloaded service could only answer late is no harm either.
+//
+// It judges all requests together and then each load, whose ruin the many others of a large system would hide.
 func (d *drill) harm(ctx context.Context, t *trial) (*symptom, error) {
-	got := t.affected()
-	shortfall := max(harmMargin, 2*minSample/float64(got.Offered))
-	if t.fault.With != nil || t.fault.stalls() || !t.sys.protected() || !(got.Success() < t.attainable()-shortfall) {
+	if t.fault.any(Fault.stallsService) || !t.sys.protected() {
 		return nil, nil
 	}
-	h := &symptom{trial: t, kind: Harm, span: t.during(), got: got.Success(), limit: 1}
+	var suspects []*symptom
+	for _, client := range slices.Insert(t.sys.clients(), 0, "") {
+		if got := t.affected(client); got.Success() < t.attainable(client)-shortfall(got) {
+			suspects = append(suspects, &symptom{trial: t, kind: Harm, span: t.during(), client: client, got: got.Success(), limit: 1})
+		}
+	}
 	rivals := []*system{t.sys.stripped(func(bool) bool { return false })}
-	if harsh := t.fault.harsh(); harsh || t.sys.rateLimited() {
+	if harsh := t.fault.any(Fault.harsh); harsh || t.sys.rateLimited() {
 		rivals = slices.Insert(rivals, 0, t.sys.stripped(func(limited bool) bool { return harsh || limited }))
 	}
-	for i, rival := range rivals {
-		other, err := d.try(ctx, rival, t.fault, t.seed, shortWatch, (*trial).settled)
-		if err != nil {
+	var reason result.Reason
+	for i := 0; i < len(rivals) && len(suspects) > 0; i++ {
+		other, err := d.try(ctx, rivals[i], t.fault, t.seed, shortWatch, (*trial).settled)
+		if err != nil || other.overloaded() {
 			return nil, err
 		}
-		c := other.affected()
-		// Users who wait for each answer ask more often of a system that refuses at once.
-		if h.bare, h.limit = c.Success(), min(h.limit, c.Success()-shortfall); !(h.got < h.limit) || c.Succeeded <= got.Succeeded || other.overloaded() {
-			return nil, nil
-		}
+		suspects = keep(suspects, func(h *symptom) bool { return h.fallsShortOf(other) })
 		if i == 0 {
-			h.reason = added(t.run.Causes, other.run.Causes)
+			reason = added(t.run.Causes, other.run.Causes)
 		}
 	}
-	h.service = h.reason.Service
+	if len(suspects) == 0 {
+		return nil, nil
+	}
+	h := suspects[0]
+	h.reason, h.service = reason, reason.Service
 	return h, nil
 }
 
-// stalls reports whether a fault keeps a service from answering while its callers still wait.
+// shortfall returns the share of some requests by which the policies must fall short. Few need more, against chance.
+func shortfall(c result.Counts) float64 { return max(harmMargin, 2*minSample/float64(c.Offered)) }
+
+// fallsShortOf holds h to a rival's trial. Users who wait for each answer ask more often of a
+// system that refuses at once, so counts must agree with shares. To give up one load for the
+// sake of others is what a priority or a bulkhead is for, so most of the loss must be net.
+func (h *symptom) fallsShortOf(rival *trial) bool {
+	got, other := h.trial.affected(h.client), rival.affected(h.client)
+	h.bare, h.limit = other.Success(), min(h.limit, other.Success()-shortfall(got))
+	lost, net := other.Succeeded-got.Succeeded, rival.affected("").Succeeded-h.trial.affected("").Succeeded
+	return h.got < h.limit && lost > 0 && 2*net > lost
+}
+
+// stalls reports whether a fault keeps replicas from answering while their callers still wait.
 func (f Fault) stalls() bool {
 	return f.Kind == "hung" || f.Kind == "slow" && f.Strength > mostSlower
 }
 
-// overloaded reports whether some service has more than it can do during the fault.
+// stallsService is false for one replica, since the others can answer.
+func (f Fault) stallsService() bool { return f.stalls() && f.Replica == 0 }
+
+// overloaded reports whether some service has more than it can do during the fault. The queue of a stalled replica is no sign of that.
 func (t *trial) overloaded() bool {
 	return slices.ContainsFunc(t.sys.ServiceNames(), func(name string) bool {
+		if t.fault.any(func(f Fault) bool { return f.Target == name && f.stalls() }) {
+			return false
+		}
 		now, usual := span{warmUp, t.healed}.state(t.run.Services[name]), t.sys.usual(name)
 		return now.queued > 2*usual.queued+1 || t.sys.Services[name].UsesCPU() && now.busy > mostSlower*usual.busy+minSample
 	})
@@ -69,21 +97,21 @@ func (t *trial) overloaded() bool {
 
 // harsh reports whether a fault keeps answers back for so long that a timeout is meant to end the wait.
 func (f Fault) harsh() bool {
-	return f.Kind == "lost_replies" || f.Kind == "lost_capacity" && f.Strength > 0.5 || f.kind().factor && f.Strength > 2
+	return f.stalls() || f.Kind == "lost_replies" || f.Kind == "lost_capacity" && f.Strength > 0.5 || f.kind().factor && f.Strength > 2
 }
 
-// attainable returns a bound on the success of a system that repeats nothing. It saves
-// the runs that could not show harm.
-func (t *trial) attainable() float64 {
+// attainable returns a bound on the success of a client, or of all, in a system that
+// repeats nothing. It saves the runs that could not show harm.
+func (t *trial) attainable(client string) float64 {
 	f, lost := t.fault, 0.0
 	if f.Replica == 0 && slices.Contains([]string{"down", "errors", "lost_replies"}, f.Kind) {
 		for _, name := range t.sys.clients() {
-			if t.sys.alwaysNeeds(name, f.Target) {
+			if (client == "" || client == name) && t.sys.alwaysNeeds(name, f.Target) {
 				lost += f.Strength * float64(span{warmUp, t.healed}.count(t.run.Clients[name].Timeline).Offered)
 			}
 		}
 	}
-	return 1 - lost/float64(t.affected().Offered)
+	return 1 - lost/float64(t.affected(client).Offered)
 }
 
 // added returns the reason that is commoner in a than in b by the most.
@@ -105,7 +133,7 @@ func added(a, b []result.Cause) (reason result.Reason) {
 func (sys *system) protected() bool {
 	return slices.ContainsFunc(sys.links(""), func(l link) bool {
 		gate := sys.Services[l.To].Inbound
-		return sys.guarded(l.Call) || gate != "" && !sys.Inbound[gate].DryRun
+		return sys.guarded(l) || gate != "" && !sys.Inbound[gate].DryRun
 	})
 }
 
@@ -125,7 +153,7 @@ func (sys *system) rateLimited() bool {
 // timeouts and rate limits, and spared is told if one has a rate limit. Users wait as long as before.
 func (sys *system) stripped(spared func(limited bool) bool) *system {
 	s := *sys.Scenario
-	s.Inbound, s.Outbound, s.Load = maps.Clone(s.Inbound), maps.Clone(s.Outbound), slices.Clone(s.Load)
+	s.Inbound, s.Outbound, s.Load = maps.Clone(s.Inbound), maps.Clone(s.Outbound), sys.waitingLoads()
 	for name, c := range s.Inbound {
 		c.DryRun, c.Shed.Off = c.DryRun || !spared(gateLimits(c)), true
 		s.Inbound[name] = c
@@ -134,12 +162,18 @@ func (sys *system) stripped(spared func(limited bool) bool) *system {
 		c.DryRun, c.Retry.Off, c.Breaker.Off, c.Bulkhead.Off = c.DryRun || !spared(limits(c.RateLimit)), true, true, len(c.Bulkhead.Partitions) == 0
 		s.Outbound[name] = c
 	}
-	for i, l := range s.Load {
-		if l.Patience == 0 && sys.guarded(l.Call()) {
-			s.Load[i].Patience = sys.guard(l.Call()).Timeout.Total
+	return &system{Scenario: &s, baseline: sys.baseline}
+}
+
+// waitingLoads returns the loads with users who wait only as long as their guard allows, even if that is gone.
+func (sys *system) waitingLoads() []scenario.Load {
+	loads := slices.Clone(sys.Load)
+	for i, load := range loads {
+		if l := (link{Call: load.Call()}); load.Patience == 0 && sys.guarded(l) {
+			loads[i].Patience = sys.guard(l).Timeout.Total
 		}
 	}
-	return &system{Scenario: &s, baseline: sys.baseline}
+	return loads
 }
 
 func (h *symptom) harmCause() string {
@@ -151,7 +185,7 @@ func (h *symptom) harmCause() string {
 	switch {
 	case known:
 		return fmt.Sprintf(cause, h.service)
-	case h.reason.Outcome == result.TimedOut && h.reason.Cause != "caller" && !h.trial.fault.harsh():
+	case h.reason.Outcome == result.TimedOut && h.reason.Cause != "caller" && !h.trial.fault.any(Fault.harsh):
 		return fmt.Sprintf("A timeout ends calls to %s that would have been answered in time. It leaves too little room above the usual latency.", h.service)
 	}
 	return "The failure that the policies add most of is: " + table.Reason(h.reason) + "."
@@ -165,69 +199,40 @@ func (h *symptom) harmRemedies() [][]remedy {
 	return [][]remedy{{longerTimeouts}, {budgets}, all, {gate, budgets}}
 }
 
-// resets are the policies with a stage that goes back to its defaults, which is written as null.
-type resets struct {
-	Inbound, Outbound map[string]struct{ Shed, Breaker, Bulkhead *struct{} }
-}
-
-// reset puts a stage of a policy back to its defaults. It goes with no other kind of remedy.
-func (p *patch) reset(section, policy, name string) {
-	if p.resets == nil {
-		p.resets = new(resets)
-	}
-	policies := &p.resets.Outbound
-	if section == "Inbound" {
-		policies = &p.resets.Inbound
-	}
-	edit(policies, policy, func(*struct{ Shed, Breaker, Bulkhead *struct{} }) {})
-	p.on[section+"["+policy+"]."+name] = ""
-}
-
-// resetGuards resets a stage in the guards on the way that have a setting for it.
-func (p *patch) resetGuards(name, format string, set func(outbound.Config) bool) {
-	var policies []string
-	for _, l := range p.sys.toward(p.service) {
-		if p.sys.guarded(l.Call) && set(p.sys.Outbound[l.Outbound]) {
-			policies = append(policies, l.Outbound)
-			p.reset("Outbound", l.Outbound, name)
-		}
-	}
-	p.name(format, distinct(policies))
-}
-
 func defaultBreakers(p *patch) {
-	p.resetGuards("Breaker", "the default breaker in %s, in place of the one with settings", func(c outbound.Config) bool {
-		resolved, _ := c.Resolve()
-		return !c.Breaker.Off && resolved.Breaker.Cooldown > 0
-	})
+	textbook := func(l link) bool {
+		return p.sys.guarded(l) && !p.sys.guard(l).Breaker.Off && p.sys.guard(l).Breaker.Cooldown > 0
+	}
+	p.amend(aDefault, "the default breaker in %s, in place of the one with settings", textbook, func(c *outbound.Config) { c.Breaker = breaker.Config{} })
 }
 
 func defaultBulkheads(p *patch) {
-	p.resetGuards("Bulkhead", "a bulkhead that sizes itself in %s, in place of the fixed one", func(c outbound.Config) bool {
-		return !c.Bulkhead.Off && c.Bulkhead.Limit > 0 && len(c.Bulkhead.Partitions) == 0
-	})
+	fixed := func(l link) bool {
+		b := p.sys.Outbound[l.Outbound].Bulkhead
+		return p.sys.guarded(l) && !b.Off && b.Limit > 0 && len(b.Partitions) == 0
+	}
+	p.amend(aDefault, "a bulkhead that sizes itself in %s, in place of the fixed one", fixed, func(c *outbound.Config) { c.Bulkhead = bulkhead.Config{} })
 }
 
 func defaultShedding(p *patch) {
 	policy := p.sys.Services[p.service].Inbound
-	if shed := p.sys.Inbound[policy].Shed; p.sys.gated(p.service) && (shed.Limit > 0 || shed.Queue > 0 || shed.MaxWait > 0) {
-		p.reset("Inbound", policy, "Shed")
-		p.name("the default load shedding in %s, in place of its settings", []string{policy})
+	if s := p.sys.Inbound[policy].Shed; p.sys.gated(p.service) && (s.Limit > 0 || s.Queue > 0 || s.MaxWait > 0) {
+		p.ownGate(p.service, func(c *inbound.Config) { c.Shed = shed.Config{} })
+		p.name(aDefault, "the default load shedding in %s, in place of its settings", []string{policy})
 	}
 }
 
 // longerTimeouts raises those on the way to a few times what the service usually takes.
 func longerTimeouts(p *patch) {
 	fitting := roundUp(3 * p.sys.latency(p.service))
-	tight := func(c scenario.Call) bool { return p.sys.guarded(c) && p.sys.guard(c).Timeout.Attempt < fitting }
-	p.amend("an attempt timeout of "+fitting.String()+" in %s", tight, func(policy string, c *outbound.Config) {
-		if total := p.sys.Outbound[policy].Timeout.Total; total > 0 && total < fitting {
-			c.Timeout.Total = fitting
+	tight := func(l link) bool { return p.sys.guarded(l) && p.sys.guard(l).Timeout.Attempt < fitting }
+	p.amend(aNumber, "an attempt timeout of "+fitting.String()+" in %s", tight, func(c *outbound.Config) {
+		if c.Timeout.Attempt = fitting; c.Timeout.Total > 0 {
+			c.Timeout.Total = max(c.Timeout.Total, fitting)
 		}
-		c.Timeout.Attempt = fitting
 	})
 	if policy := p.sys.Services[p.service].Inbound; p.sys.Inbound[policy].Timeout > 0 && p.sys.Inbound[policy].Timeout < fitting {
 		p.ownGate(p.service, func(c *inbound.Config) { c.Timeout = fitting })
-		p.name("a timeout of "+fitting.String()+" in the gate %s", []string{policy})
+		p.name(aNumber, "a timeout of "+fitting.String()+" in the gate %s", []string{policy})
 	}
 }

@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -71,10 +72,17 @@ func (sys *system) overloaded() (found string) {
 }
 
 // unhealthy gives r its one finding.
-func (d *drill) unhealthy(r *Report, sys *system, a *healthProblem) (err error) {
+func (d *drill) unhealthy(ctx context.Context, r *Report, sys *system, a *healthProblem) (err error) {
 	f := Finding{
 		ID: findingID(Unhealthy, a.service), Kind: Unhealthy, Service: a.service, Seeds: []uint64{d.Seed},
 		Text: a.text, Cause: a.cause, Also: []Fault{}, Failed: []string{},
+	}
+	f.Assumed, err = restsOn(ctx, sys, sys.assumed(), func(ctx context.Context, roomy *system) (bool, error) {
+		roomy, err := d.watch(ctx, roomy.Scenario)
+		return err != nil || roomy.healthProblem() != nil, err
+	})
+	if err != nil {
+		return err
 	}
 	f.Scenario, err = reproduction(sys.Scenario, a.expectation, &f, nil)
 	r.Findings = append(r.Findings, f)

@@ -35,7 +35,7 @@ type symptom struct {
 	// service is as in a Finding.
 	service string
 	span    span
-	// client is the worst hit by a Collapse or a Spread.
+	// client is the worst hit by a Collapse or a Spread. For Harm it is empty if all are hit.
 	client string
 	// queue is the async call that is behind, if that is the collapse. Then got and limit are ages in seconds.
 	queue *link
@@ -241,7 +241,7 @@ func (t *trial) allowance(service string) float64 {
 	}
 	floor := float64(usualRetry.Budget.Floor) / usualRetry.Budget.Window.Seconds()
 	for _, l := range t.sys.toward(service) {
-		if t.sys.repeats(l.Call) && !t.sys.looseBudget(l.Call) {
+		if t.sys.repeats(l) && !t.sys.looseBudget(l) {
 			floors += floor * float64(l.processes) * t.sys.reach(l.Call, service, map[request]float64{})
 		}
 	}

@@ -59,6 +59,7 @@ func (sys *system) margin(name string) Margin {
 		}
 		scarcer("gate", busy, limit)
 	}
+	m.Assumed = sys.assumes(name, m.Limit)
 	if m.Busy > 0 {
 		m.Capacity, m.Factor = m.Load/m.Busy, math.Round(100/m.Busy)/100
 	}

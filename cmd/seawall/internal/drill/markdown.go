@@ -28,6 +28,18 @@ func (r *Report) Markdown() string {
 			say("- **%s:** %s", f.name, f.text)
 		}
 	}
+	if r.Fix != nil {
+		say("\n## %s\n", r.Fix.heading())
+		for _, c := range r.Fix.Changes {
+			say("- %s.", c.Text)
+			for _, f := range c.fields() {
+				say("  - **%s:** %s", f.name, f.text)
+			}
+		}
+		for _, f := range r.Fix.outcome() {
+			say("- **%s:** %s", f.name, f.text)
+		}
+	}
 	for i, f := range r.Findings {
 		say("\n## %s. %s\n\n%s.\n", fmt.Sprint(i+1), f.Kind.Heading(), f.Text)
 		for _, field := range f.fields() {

@@ -99,6 +99,9 @@ func miniature(s *scenario.Scenario, divisor int) *scenario.Scenario {
 			by = ratio(divisor)
 		}
 		note(guards, c.Outbound, by)
+		if before := s.PathOf(c).Before; before != scenario.NoProxy {
+			note(guards, s.Proxy[before].Outbound, ratio(divisor))
+		}
 	}
 	for name, service := range s.Services {
 		var by ratio

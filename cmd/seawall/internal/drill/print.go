@@ -37,6 +37,9 @@ func (r *Report) String() string {
 		p.WriteString("\n" + oneLine(r.Against.heading()) + "\n")
 		p.fields(r.Against.fields())
 	}
+	if r.Fix != nil {
+		p.fixes(r.Fix)
+	}
 	p.WriteString("\n" + r.verdict() + "\n")
 	return p.String()
 }
@@ -83,5 +86,17 @@ func (p *page) finding(n int, f *Finding) {
 		for line := range strings.Lines(f.Cure.Settings) {
 			p.WriteString(fieldIndent + line)
 		}
+	}
+}
+
+func (p *page) fixes(f *Fixes) {
+	p.WriteString("\n" + oneLine(f.heading()) + "\n")
+	for _, c := range f.Changes {
+		p.wrap(" - ", "   ", c.Text+".")
+		p.fields(c.fields())
+	}
+	if outcome := f.outcome(); len(outcome) > 0 {
+		p.WriteString("\nOutcome\n")
+		p.fields(outcome)
 	}
 }

@@ -134,14 +134,21 @@ func (t *trial) cannotRecover() bool {
 }
 
 func (r *Recovery) words(factor float64) string {
-	load := fmt.Sprintf("%s requests a second (%s of normal)", number(r.Load), percent(factor))
+	load := fmt.Sprintf("%s (%s of normal)", perSecond(r.Load), percent(factor))
 	switch {
 	case r.AtLeast:
-		return fmt.Sprintf("After any one service hangs for %ds, the system recovers at %s. No more was tried.", outageLength, load)
+		return fmt.Sprintf("After any one service hangs for %ds, the system recovers within %d minutes at %s. No more was tried.", outageLength, longWatch/60, load)
 	case r.Load == 0:
 		return fmt.Sprintf("After %v, the system recovered at no load that was tried.", r.Fault)
 	case factor < 1:
 		return fmt.Sprintf("After %v, the system recovers within %d minutes only if the load is at most %s.", r.Fault, longWatch/60, load)
 	}
 	return fmt.Sprintf("Up to %s, the system is healthy, and recovers within %d minutes from %v.", load, longWatch/60, r.Fault)
+}
+
+// qualifyRecovery keeps a load from which the system recovers in the end from reading as a safe one.
+func (r *Report) qualifyRecovery(grace int) {
+	if r.Recovery.Load >= r.Load && slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Kind == Collapse }) {
+		r.Recovery.Text += fmt.Sprintf(" That is no safe load: even at the normal one, a collapse lasts for over %ds.", grace)
+	}
 }

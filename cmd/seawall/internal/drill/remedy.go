@@ -1,7 +1,6 @@
 package drill
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -17,14 +16,15 @@ type remedy func(*patch)
 
 // remedySets returns what to try, from the least change to the most.
 func (h *symptom) remedySets() (sets [][]remedy) {
-	everything := []remedy{gates, budgets, breakers, timeouts, bulkheads}
+	defaults := []remedy{gates, budgets, breakers, guardsOnTheWay}
+	everything := append(slices.Clip(defaults), timeouts, bulkheads)
 	switch {
 	case h.kind == Duplicate:
-		return [][]remedy{{keys}, {once}}
+		return [][]remedy{{keys}, {once}, {noRetries}}
 	case h.kind == Harm:
 		return h.harmRemedies()
 	case h.queue != nil:
-		sets = [][]remedy{{timeouts}, {maxAges}, {timeouts, maxAges}}
+		sets = [][]remedy{{guardsTo}, {timeouts}, {maxAges}, {timeouts, maxAges}}
 	case h.kind == Spread && h.trial.fault.Store:
 		sets = [][]remedy{{storeTimeout}, {gate}}
 	case h.kind == Collapse && h.trial.crashing(h.service, h.span):
@@ -32,11 +32,14 @@ func (h *symptom) remedySets() (sets [][]remedy) {
 	case h.kind == Amplification:
 		sets = [][]remedy{{budgets}, {budgets, breakers}, {gates}, {gates, budgets, breakers}}
 	case h.kind == Spread:
-		sets = [][]remedy{{defaultGuards}, {bulkheads}, {timeouts}, {timeouts, bulkheads}, {constantWork}, {gate, budgets}, everything}
+		sets = [][]remedy{{guardsTo}, {guardsOnTheWay}, {bulkheads}, {timeouts}, {timeouts, bulkheads}, {constantWork}, {gate, budgets}, defaults, everything}
 	case len(h.endless()) > 0:
-		sets = [][]remedy{{timeouts}, {gate}, everything}
+		sets = [][]remedy{{guardsFrom}, {guardsFrom, gate}, {timeouts}, {gate}, {guardsFrom, gates, budgets, guardsOnTheWay}, everything}
 	default:
-		sets = [][]remedy{{constantWork}, {coalescing}, {gate}, {budgets}, {timeouts}, {gate, budgets}, {gate, coalescing}, {bulkheads}, {gates, budgets, timeouts}, everything}
+		sets = [][]remedy{
+			{constantWork}, {coalescing}, {gate}, {budgets}, {timeouts}, {gate, budgets}, {gate, coalescing}, {gate, guardsFrom}, {bulkheads},
+			defaults, {gates, budgets, timeouts}, everything,
+		}
 	}
 	// What is there and only watches comes before anything new.
 	sets = append([][]remedy{nil}, sets...)
@@ -60,15 +63,9 @@ func gates(p *patch) {
 func (p *patch) addGates(services []string) {
 	services = keep(distinct(services), func(name string) bool { return slices.Contains(p.sys.ServiceNames(), name) && !p.sys.gated(name) })
 	for _, name := range services {
-		policy := p.sys.Services[name].Inbound
-		if policy == "" {
-			p.ownGate(name, func(*inbound.Config) {})
-			continue
-		}
-		shedding, _ := inbound.Config{}.Resolve() // To name any setting of a stage turns it on.
-		edit(&p.changes.Inbound, policy, func(c *inbound.Config) { c.Shed.Order = shedding.Shed.Order })
+		p.ownGate(name, func(c *inbound.Config) { c.Shed.Off = false })
 	}
-	p.name("a gate on %s", services)
+	p.name(aDefault, "a gate on %s", services)
 }
 
 // gateBelowCrash admits half of the requests that would crash a replica.
@@ -77,8 +74,8 @@ func gateBelowCrash(p *patch) {
 	if p.sys.GateIsProxy(p.sys.Services[p.service]) {
 		limit *= p.sys.replicas(p.service)
 	}
-	p.ownGate(p.service, func(c *inbound.Config) { c.Shed.Limit = limit })
-	p.name(fmt.Sprintf("a gate with a limit of %d on %%s", limit), []string{p.service})
+	p.ownGate(p.service, func(c *inbound.Config) { c.Shed.Off, c.Shed.Limit = false, limit })
+	p.name(aNumber, fmt.Sprintf("a gate with a limit of %d on %%s", limit), []string{p.service})
 }
 
 // coalescing lets the misses for one key share a call, in the caches on the way.
@@ -95,84 +92,103 @@ func coalescing(p *patch) {
 			})
 		}
 	}
-	p.name("coalescing to the cache of %s", distinct(caches))
+	p.name(aCodeChange, "coalescing to the cache of %s", distinct(caches))
 }
 
-// storeTimeout gives up on the store after a few times its usual delay.
+// storeTimeout gives up on the store after a few times its usual delay. In production that is a part of its URL.
 func storeTimeout(p *patch) {
 	const least = 20 * time.Millisecond
 	store := p.sys.StoreInForce()
 	if fitting := max(least, 10*store.Delay.Average().Round(time.Millisecond)); p.sys.Store != nil && fitting < store.Timeout {
-		p.changes.Store = &scenario.Store{Timeout: fitting}
-		p.name("a timeout of %s for the store", []string{fitting.String()})
+		p.sys.Store = &scenario.Store{Delay: store.Delay, Timeout: fitting}
+		p.name(aCodeChange, "a timeout of %s for the store", []string{fitting.String()})
 	}
 }
 
+// budgets turns the default budget on, and takes away the settings that loosen it.
 func budgets(p *patch) {
-	p.amend("a retry budget in %s", p.sys.looseBudget, func(policy string, c *outbound.Config) {
-		c.Retry.Budget.Ratio = usualRetry.Budget.Ratio
-		// A floor that is not set tunes itself, and is left so.
-		c.Retry.Budget.Floor = min(p.sys.Outbound[policy].Retry.Budget.Floor, usualRetry.Budget.Floor)
+	p.amend(aDefault, "a retry budget in %s", p.sys.looseBudget, func(c *outbound.Config) {
+		b := &c.Retry.Budget
+		if b.Off = false; b.Ratio > usualRetry.Budget.Ratio {
+			b.Ratio = 0
+		}
+		if b.Floor > usualRetry.Budget.Floor {
+			b.Floor = 0
+		}
 	})
 }
 
 func breakers(p *patch) {
-	lacks := func(c scenario.Call) bool { return p.sys.guarded(c) && p.sys.guard(c).Breaker.Off }
-	p.amend("a breaker in %s", lacks, func(policy string, _ *outbound.Config) { p.on[stage(policy, "Breaker")] = "" })
+	lacks := func(l link) bool { return p.sys.guarded(l) && p.sys.guard(l).Breaker.Off }
+	p.amend(aDefault, "a breaker in %s", lacks, func(c *outbound.Config) { c.Breaker.Off = false })
 }
 
 // amend changes the policies of the calls on the way that need it.
-func (p *patch) amend(format string, needs func(scenario.Call) bool, change func(policy string, c *outbound.Config)) {
+func (p *patch) amend(b burden, format string, needs func(link) bool, change func(*outbound.Config)) {
 	var policies []string
 	for _, l := range p.sys.toward(p.service) {
-		if needs(l.Call) {
+		if l.Outbound != "" && needs(l) {
 			policies = append(policies, l.Outbound)
-			edit(&p.changes.Outbound, l.Outbound, func(c *outbound.Config) { change(l.Outbound, c) })
+			edit(&p.sys.Outbound, l.Outbound, change)
 		}
 	}
-	p.name(format, distinct(policies))
+	p.name(b, format, distinct(policies))
 }
 
 // timeouts gives the calls to and from the service a few times what they usually take.
 func timeouts(p *patch) {
 	var calls []string
 	for _, l := range p.sys.links("") {
-		if l.isLoad || l.To != p.service && l.from != p.service {
+		if l.isLoad && !l.isForward || l.To != p.service && l.from != p.service {
 			continue
 		}
 		fitting := roundUp(3 * p.sys.latency(l.To))
-		if p.sys.guarded(l.Call) && p.sys.guard(l.Call).Timeout.Attempt <= fitting {
+		if p.sys.guarded(l) && p.sys.guard(l).Timeout.Attempt <= fitting {
 			continue
 		}
 		calls = append(calls, fmt.Sprintf("%v for calls to %s", fitting, l.To))
 		p.ownGuard(l, func(c *outbound.Config) {
-			if c.Timeout.Attempt = fitting; p.sys.Outbound[l.Outbound].Timeout.Connect > fitting {
-				c.Timeout.Connect = fitting
-			}
+			c.Timeout.Attempt, c.Timeout.Connect = fitting, min(c.Timeout.Connect, fitting)
 		})
 	}
-	p.name("an attempt timeout of %s", distinct(calls))
+	p.name(aNumber, "an attempt timeout of %s", distinct(calls))
 }
 
-// defaultGuards gives the calls to the service a bulkhead that sizes itself, in a guard of their own.
-func defaultGuards(p *patch) {
-	var guards, bulkheads []string
-	for _, l := range p.sys.toward(p.service) {
-		if l.isLoad || l.To != p.service {
+func guardsTo(p *patch) {
+	p.addGuards(keep(p.sys.toward(p.service), func(l link) bool { return l.To == p.service }))
+}
+
+func guardsFrom(p *patch) {
+	p.addGuards(keep(p.sys.links(""), func(l link) bool { return l.from == p.service }))
+}
+
+func guardsOnTheWay(p *patch) { p.addGuards(p.sys.toward(p.service)) }
+
+// addGuards gives the services' calls among the links a bulkhead that sizes itself, in a guard of their own.
+func (p *patch) addGuards(links []link) {
+	var guards, idle, bulkheads, parted []string
+	for _, l := range links {
+		if _, moved := p.moved[guardedCalls{l.caller(), l.To, l.Outbound}]; moved || l.isLoad {
 			continue
 		}
-		switch calls := fmt.Sprintf("calls from %s to %s", l.from, l.To); {
+		switch {
+		case l.Outbound == "" && p.idleGuard(l) != "":
+			idle = append(idle, p.idleGuard(l)+" for "+l.words())
 		case l.Outbound == "":
-			guards = append(guards, calls)
-			p.ownGuard(l, func(*outbound.Config) {})
-		case p.sys.guarded(l.Call) && p.sys.guard(l.Call).Bulkhead.Off:
-			bulkheads = append(bulkheads, calls)
-			policy := p.ownGuard(l, func(c *outbound.Config) { c.Bulkhead.Off = false })
-			p.on[stage(policy, "Bulkhead")] = ""
+			guards = append(guards, l.words())
+		case p.sys.guarded(l) && p.sys.guard(l).Bulkhead.Off:
+			bulkheads = append(bulkheads, l.words())
+		case p.sys.guarded(l) && p.sys.proxyOf(l) == scenario.NoProxy && p.sys.sharesGuard(l):
+			parted = append(parted, l.words())
+		default:
+			continue
 		}
+		p.ownGuard(l, func(c *outbound.Config) { c.Bulkhead.Off = false })
 	}
-	p.name("a default guard for %s", distinct(guards))
-	p.name("a bulkhead for %s", distinct(bulkheads))
+	p.name(aDefault, "a default guard for %s", distinct(guards))
+	p.name(aDefault, "the guard %s", distinct(idle))
+	p.name(aDefault, "a bulkhead for %s", distinct(bulkheads))
+	p.name(aDefault, "a guard of their own for %s", distinct(parted))
 }
 
 // bulkheads leave the calls to the service room for their usual number, and
@@ -190,32 +206,29 @@ func bulkheads(p *patch) {
 		}
 		usual := p.sys.usual(l.To)
 		limit := max(min(room/2, int(math.Ceil(3*(usual.busy+usual.queued)/float64(l.processes)))+10), 1)
-		if b := p.sys.guard(l.Call).Bulkhead; p.sys.guarded(l.Call) && !b.Off && (b.Limit > 0 && b.Limit <= limit || len(b.Partitions) > 0) && !p.shared(l) {
+		if b := p.sys.guard(l).Bulkhead; p.sys.guarded(l) && !b.Off && (b.Limit > 0 && b.Limit <= limit || len(b.Partitions) > 0) && !p.shared(l) {
 			continue
 		}
-		calls = append(calls, fmt.Sprintf("%d for calls from %s to %s", limit, l.from, l.To))
+		calls = append(calls, fmt.Sprintf("%d for %s", limit, l.words()))
 		p.ownGuard(l, func(c *outbound.Config) { c.Bulkhead.Off, c.Bulkhead.Limit = false, limit })
 	}
-	p.name("a bulkhead of %s", distinct(calls))
+	p.name(aNumber, "a bulkhead of %s", distinct(calls))
 }
 
 // constantWork stops background work from reacting to failures.
 func constantWork(p *patch) {
 	var services []string
 	for _, name := range p.sys.ServiceNames() {
-		steady := func(field string, u *scenario.Background) *scenario.Background {
-			if u == nil || !u.Reactive {
-				return nil
+		edit(&p.sys.Services, name, func(s *scenario.Service) {
+			for _, work := range []**scenario.Background{&s.Health, &s.Config, &s.DNS} {
+				if *work != nil && (*work).Reactive {
+					steady := **work
+					steady.Reactive, *work, services = false, &steady, append(services, name)
+				}
 			}
-			services, p.on["Services["+name+"]."+field+".Reactive"] = append(services, name), ""
-			return new(scenario.Background)
-		}
-		s := p.sys.Services[name]
-		if health, config, dns := steady("Health", s.Health), steady("Config", s.Config), steady("DNS", s.DNS); cmp.Or(health, config, dns) != nil {
-			edit(&p.changes.Services, name, func(s *scenario.Service) { s.Health, s.Config, s.DNS = health, config, dns })
-		}
+		})
 	}
-	p.name("constant background work in %s", distinct(services))
+	p.name(aCodeChange, "constant background work in %s", distinct(services))
 }
 
 // latency returns a bound on the p99 of a service: that of the slowest client that calls it.

@@ -24,8 +24,8 @@ load: [{to: web, rate: 1/s}]`), nil)
 			t.Fatal(err)
 		}
 		cured := *scenarios[0]
-		p := &patch{sys: &system{Scenario: scenarios[0]}, service: "db", on: document.Switches{}}
-		for _, remedy := range []remedy{budgets, breakers, defaultGuards} {
+		p := newPatch(&system{Scenario: scenarios[0]}, site{service: "db"})
+		for _, remedy := range []remedy{budgets, breakers, guardsTo} {
 			remedy(p)
 		}
 		text, err := p.settings(nil)

@@ -1,5 +1,7 @@
 package drill
 
+import "slices"
+
 // A Report is what a drill tried and found. Its texts hold names from the
 // scenario as they were written, so a page must escape them.
 type Report struct {
@@ -10,7 +12,7 @@ type Report struct {
 	// Variant names the scenario of the file that was drilled.
 	Variant string `json:"variant"`
 	// Scope has what a reader must know first: which variant this is about, if the
-	// file has several, and which policies are dry runs.
+	// file has several, which policies are dry runs, and which sizes are assumed.
 	Scope []string `json:"scope"`
 	// Load is the normal load in requests a second, and Success the share of it
 	// that succeeds with no fault.
@@ -28,6 +30,8 @@ type Report struct {
 	Tried    Tried     `json:"tried"`
 	// Against is nil unless an older policy file was given.
 	Against *Comparison `json:"against,omitempty"`
+	// Fix is nil unless the report is that of [Fix].
+	Fix *Fixes `json:"fix,omitempty"`
 }
 
 // A Kind is a sort of weakness.
@@ -63,6 +67,8 @@ func (r *Report) ids() (ids []string) {
 	return ids
 }
 
+func (r *Report) finding(id string) *Finding { return &r.Findings[slices.Index(r.ids(), id)] }
+
 // A Finding is one weakness.
 type Finding struct {
 	// ID is the kind and the service, as in "collapse:db".
@@ -83,6 +89,8 @@ type Finding struct {
 	Text string `json:"text"`
 	// Cause is the likely one, in words.
 	Cause string `json:"cause"`
+	// Assumed has the services whose assumed sizes it rests on: with more room there, it is gone.
+	Assumed []string `json:"assumed,omitempty"`
 	// Also has the mildest fault tried, of each other kind or target, that did the same
 	// under the first seed.
 	Also []Fault `json:"also"`
@@ -120,6 +128,8 @@ type Cure struct {
 	// Settings is YAML to merge into the scenario as it was written, as a variant is
 	// merged: a list replaces a list, and null puts a stage back to its defaults.
 	Settings string `json:"settings"`
+	// NeedsCode means that a policy file alone cannot make the change.
+	NeedsCode bool `json:"needs_code"`
 	// Faults is how many it was run against, and LeftOut how many more the drill has.
 	Faults  int `json:"faults"`
 	LeftOut int `json:"left_out,omitempty"`
@@ -134,6 +144,8 @@ type Margin struct {
 	// "cores", "pool" or "gate".
 	Busy  float64 `json:"busy"`
 	Limit string  `json:"limit"`
+	// Assumed means that nobody has measured how much of that there is.
+	Assumed bool `json:"assumed,omitempty"`
 	// Capacity is the load at which all of that would be in use, or zero if none is.
 	Capacity float64 `json:"capacity"`
 	// Factor is Capacity as a multiple of Load.
@@ -167,4 +179,39 @@ type Tried struct {
 	Runs int `json:"runs"`
 	// Text says what was tried and looked for, and what was not, in a sentence each.
 	Text []string `json:"text"`
+}
+
+// Fixes is what [Fix] did. The rest of its report is about the files after that.
+type Fixes struct {
+	// Policy is the path of the policy file, and Created means that it is new.
+	Policy  string       `json:"policy"`
+	Created bool         `json:"created"`
+	Changes []FileChange `json:"changes"`
+	// Cured has the ids of the findings that are gone, and Left those that are neither gone nor accepted.
+	Cured []string  `json:"cured"`
+	Left  []Uncured `json:"left"`
+}
+
+// A FileChange is one change to the files, with its reason.
+type FileChange struct {
+	Text   string `json:"text"`
+	Reason string `json:"reason"`
+	// Finding is the id of the one that needs it, or empty.
+	Finding string `json:"finding,omitempty"`
+	Edits   []Edit `json:"edits"`
+}
+
+// An Edit is one setting that was changed.
+type Edit struct {
+	File string `json:"file"`
+	Key  string `json:"key"`
+	// From and To are YAML, or empty where the file has no such key.
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Uncured is a finding that [Fix] left, with why.
+type Uncured struct {
+	ID     string `json:"id"`
+	Reason string `json:"reason"`
 }

@@ -154,7 +154,7 @@ func (d *drill) escalate(ctx context.Context, sys *system, faults []Fault, tried
 				return nil, err
 			}
 		}
-		o := outcome{fault: f, counts: t.affected(), nearness: t.nearness()}
+		o := outcome{fault: f, counts: t.affected(""), nearness: t.nearness()}
 		for _, h := range append(t.duplicates(), lasting, t.spread(), t.amplification(), harm) {
 			if h != nil {
 				o.seen = append(o.seen, candidate{h.kind, h.service, []Fault{f}, h.got, h.kind == Collapse && len(h.endless()) > 0})
@@ -218,9 +218,10 @@ func firstOfEach(faults []Fault) (first []Fault) {
 // besides returns the candidate's mildest fault of each kind on each target, but for that of f.
 func (l candidate) besides(f Fault) []Fault { return firstOfEach(append([]Fault{f}, l.faults...))[1:] }
 
-// harshest returns the candidate's harshest fault of each kind on each target, the harshest first.
-func (l candidate) harshest() []Fault {
+// harshest returns the candidate's harshest fault of each kind on each target, up to most of them, the harshest first.
+func (l candidate) harshest(most int) []Fault {
 	faults := slices.Clone(l.faults)
 	slices.Reverse(faults)
-	return firstOfEach(faults)
+	faults = firstOfEach(faults)
+	return faults[:min(len(faults), most)]
 }

@@ -59,7 +59,7 @@ func (d *drill) normalSystem(ctx context.Context, written *scenario.Scenario) (*
 	var endless []string
 	patience := max(leastPatience, roundUp(4*milliseconds(sys.baseline.Latency.P99)))
 	for i := range s.Load {
-		if l := &s.Load[i]; l.Patience == 0 && !sys.guarded(l.Call()) {
+		if l := &s.Load[i]; l.Patience == 0 && !sys.guarded(link{Call: l.Call()}) {
 			l.Patience, endless = patience, append(endless, l.Label())
 		}
 	}
@@ -153,12 +153,10 @@ func rateOf(perSecond float64) ratelimit.Rate {
 	return ratelimit.Per(max(int(math.Round(60*perSecond)), 1), time.Minute)
 }
 
-// scaled returns l with factor times as many requests.
+// scaled returns l with factor times as many requests, or with as many as a scenario may have.
 func scaled(l scenario.Load, factor float64) scenario.Load {
-	times := func(n int) int { return min(int(math.Ceil(float64(n)*factor)), scenario.MostInProgress) }
-	if l.Burst, l.Users = times(l.Burst), times(l.Users); l.Rate.Count > 0 {
-		l.Rate = rateOf(scenario.PerSecond(l.Rate) * factor)
-	}
+	l = l.Scaled(factor)
+	l.Burst, l.Users = min(l.Burst, scenario.MostInProgress), min(l.Users, scenario.MostInProgress)
 	return l
 }
 

@@ -16,9 +16,13 @@ func (d *drill) describe(ctx context.Context, w *weakness) (string, error) {
 	h, l, t := w.symptom, w.candidate, w.trial
 	switch h.kind {
 	case Duplicate:
-		return fmt.Sprintf("%v: %s runs a write again %s", t.fault, h.service, english.Plural(int(h.got), "time", "")), nil
+		return fmt.Sprintf("%v: %s runs %s again", t.fault, h.service, english.Plural(int(h.got), "write", "")), nil
 	case Harm:
-		return fmt.Sprintf("%v: %s of requests succeed with the policies, and %s with none", t.fault, percent(h.got), percent(h.bare)), nil
+		whose := "requests"
+		if h.client != "" {
+			whose = "the requests of " + h.client
+		}
+		return fmt.Sprintf("%v: %s of %s succeed with the policies, and %s with none", t.fault, percent(h.got), whose, percent(h.bare)), nil
 	case Spread:
 		tie := "does not need"
 		if slices.ContainsFunc(t.sys.links(h.client), func(l link) bool { return l.To == h.service }) {
@@ -78,6 +82,13 @@ func rounded(v float64) float64 {
 }
 
 func number(v float64) string { return strconv.FormatFloat(rounded(v), 'f', -1, 64) }
+
+func perSecond(requests float64) string {
+	if number(requests) == "1" {
+		return "1 request a second"
+	}
+	return number(requests) + " requests a second"
+}
 
 // percent never rounds a part up to the whole.
 func percent(share float64) string {

@@ -94,7 +94,7 @@ func (d *drill) try(ctx context.Context, sys *system, f Fault, seed uint64, watc
 func (sys *system) grace() int {
 	grace := seconds(leastGrace)
 	for _, l := range sys.links("") {
-		if b := sys.guard(l.Call).Breaker; sys.guarded(l.Call) && !b.Off {
+		if b := sys.guard(l).Breaker; sys.guarded(l) && !b.Off {
 			grace = max(grace, min(3*b.Cooldown, seconds(longWatch-2*judgedSpan)))
 		}
 	}
@@ -124,8 +124,11 @@ func (s span) count(timeline []result.Counts) (sum result.Counts) {
 // during returns the span of the fault and the short watch.
 func (t *trial) during() span { return span{warmUp, t.healed + shortWatch} }
 
-// affected counts the requests of all clients that arrive in that span.
-func (t *trial) affected() result.Counts {
+// affected counts the requests of a client that arrive in that span. An empty client means all.
+func (t *trial) affected(client string) result.Counts {
+	if client != "" {
+		return t.during().count(t.run.Clients[client].Timeline)
+	}
 	all := make([]result.Counts, len(t.run.Timeline))
 	for i, second := range t.run.Timeline {
 		all[i] = second.Counts

@@ -1,0 +1,183 @@
+package drill
+
+import (
+	"context"
+	"fmt"
+	"slices"
+)
+
+// A goal is a finding that changes are to cure.
+type goal struct {
+	id, text string
+	site     site
+	remedies [][]remedy
+	// weakness is nil if the system is unhealthy.
+	weakness *weakness
+}
+
+func (g *goal) reason() string { return fmt.Sprintf("It is needed against %s: %s.", g.id, g.text) }
+
+// A step is one remedy at one site, and the goal that needs it.
+type step struct {
+	remedy remedy
+	site   site
+	goal   *goal
+	burden burden
+}
+
+func (s step) apply(p *patch) {
+	p.site = s.site
+	s.remedy(p)
+}
+
+// A planner chooses the steps of one round. It tests them only against the faults that
+// showed the findings. The drill that follows is the proof.
+type planner struct {
+	*drill
+	draft   *draft
+	avoided []*weakness
+	tell    func(done float64, doing string)
+	// base is the system that the steps change.
+	base *system
+}
+
+// steps returns those that cure as many findings as it can, with none to spare.
+func (p *planner) steps(ctx context.Context) (steps []step, err error) {
+	open, err := p.goals(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var met []*goal
+	// A default for one finding often cures another that would have taken a number, so all defaults come first.
+	for _, most := range []burden{aDefault, aNumber} {
+		for _, g := range open {
+			if slices.Contains(met, g) || len(steps) > 0 && p.budget.left() <= 0 {
+				continue
+			}
+			p.tell(0.7*float64(len(met))/float64(len(open)), "Looking for cures")
+			more, cured, err := p.cure(ctx, steps, g, most)
+			if err != nil {
+				return nil, err
+			}
+			if cured {
+				steps, met = more, append(met, g)
+			}
+		}
+	}
+	return p.pruned(ctx, steps, met)
+}
+
+func (p *planner) goals(ctx context.Context) (goals []*goal, err error) {
+	d := p.draft
+	if p.base = d.sys; d.report.Healthy {
+		for _, w := range d.open() {
+			id := w.candidate.id()
+			goals = append(goals, &goal{id, d.report.finding(id).Text, w.site(), w.remedySets(), w})
+		}
+		return goals, nil
+	}
+	// How long its calls take shows only with no policy to cut them short.
+	bare, err := p.watch(ctx, d.sys.stripped(func(bool) bool { return false }).Scenario)
+	if err != nil {
+		return nil, err
+	}
+	p.base = &system{Scenario: d.sys.Scenario, baseline: bare.baseline}
+	f := d.report.Findings[0]
+	return []*goal{{id: f.ID, text: f.Text, site: site{f.Service, f.Service}, remedies: [][]remedy{
+		{defaultBulkheads}, {defaultShedding}, {defaultBreakers}, {budgets}, {guardsTo}, {longerTimeouts},
+		{defaultBulkheads, defaultShedding, defaultBreakers, budgets, longerTimeouts},
+	}}}, nil
+}
+
+func (p *planner) replay(steps []step) *patch {
+	patch := newPatch(p.base, site{})
+	for _, s := range steps {
+		s.apply(patch)
+	}
+	return patch
+}
+
+// cure returns steps with the first further ones that meet a goal, of which the worst has exactly the burden most.
+func (p *planner) cure(ctx context.Context, steps []step, g *goal, most burden) (_ []step, cured bool, err error) {
+	if len(steps) > 0 {
+		if unmet, ok, err := p.test(ctx, steps, []*goal{g}); ok && unmet == nil || err != nil {
+			return steps, true, err
+		}
+	}
+	var tried []string
+	for _, remedies := range g.remedies {
+		more, patch := slices.Clone(steps), p.replay(steps)
+		patch.names = nil
+		worst := aDefault
+		for _, r := range remedies {
+			s, named := step{remedy: r, site: g.site, goal: g}, len(patch.names)
+			patch.burden = aDefault
+			if s.apply(patch); len(patch.names) > named {
+				s.burden, worst = patch.burden, max(worst, patch.burden)
+				more = append(more, s)
+			}
+		}
+		text := list(patch.names)
+		// A change that an earlier round made for this finding has been undone since, so it cannot stay.
+		undone := slices.ContainsFunc(p.draft.changes, func(c FileChange) bool { return c.Finding == g.id && c.Text == "Add "+text })
+		if len(more) == len(steps) || worst != most || undone || slices.Contains(tried, text) {
+			continue
+		}
+		tried = append(tried, text)
+		if unmet, ok, err := p.test(ctx, more, []*goal{g}); ok && unmet == nil || err != nil {
+			return more, true, err
+		}
+	}
+	return nil, false, nil
+}
+
+// test returns the first of the goals that steps do not meet, or nil. It reports
+// false if they do harm with no fault, or bring a weakness that is to be avoided.
+func (p *planner) test(ctx context.Context, steps []step, goals []*goal) (unmet *goal, ok bool, err error) {
+	cured, flaw, err := p.patched(ctx, p.draft.small, p.replay(steps))
+	if flaw != "" || err != nil {
+		return nil, false, err
+	}
+	shows := func(w *weakness) (bool, error) {
+		f, err := p.persists(ctx, cured, w.candidate, w.probes(mostHarsher), p.draft.report.ids())
+		return f != nil, err
+	}
+	for _, g := range goals {
+		if g.weakness == nil {
+			continue
+		}
+		if still, err := shows(g.weakness); still || err != nil {
+			return g, true, err
+		}
+	}
+	for _, w := range p.avoided {
+		if brought, err := shows(w); brought || err != nil {
+			return nil, false, err
+		}
+	}
+	return nil, true, nil
+}
+
+// pruned leaves out each step without which the goals are still met, the numbers first.
+// One that stays is given the goal that needs it.
+func (p *planner) pruned(ctx context.Context, steps []step, goals []*goal) ([]step, error) {
+	p.tell(0.7, "Leaving out needless changes")
+	for _, b := range []burden{aNumber, aDefault} {
+		for i := 0; i < len(steps) && len(steps) > 1 && p.budget.left() > 0; i++ {
+			if steps[i].burden != b {
+				continue
+			}
+			own, without := steps[i].goal, slices.Delete(slices.Clone(steps), i, i+1)
+			unmet, ok, err := p.test(ctx, without, slices.Insert(keep(goals, func(g *goal) bool { return g != own }), 0, own))
+			switch {
+			case err != nil:
+				return nil, err
+			case unmet != nil:
+				steps[i].goal = unmet
+			case ok:
+				steps, i = without, i-1
+			}
+		}
+	}
+	return steps, nil
+}
