@@ -1,5 +1,6 @@
 // Drill times "seawall drill" on two cores, against the time that each drill is allowed.
-// With -misses it counts the findings of an exhaustive search that a bounded one misses.
+// With -misses it counts the findings of an exhaustive search that a bounded one misses,
+// and with -fixes those that --fix cures.
 package main
 
 import (
@@ -37,16 +38,22 @@ const largeServices, largeRate = 20, 2000
 func main() {
 	log.SetFlags(0)
 	systems := flag.Int("misses", 0, "compare with the exhaustive search on this many random systems")
+	fixed := flag.Int("fixes", 0, "run --fix on this many random systems")
+	first := flag.Uint64("seed", 100, "the seed of the first random system")
 	services := flag.Int("services", 8, "the services of each of those, at least 4")
 	rate := flag.Int("rate", 160, "their requests a second")
 	flag.Parse()
 	defer must.CleanUp()
 	seawall := harness.Seawall()
 	if *systems > 0 {
-		must.Do(misses(seawall, *systems, max(*services, 4), *rate))
+		must.Do(misses(seawall, *first, *systems, max(*services, 4), *rate))
 		return
 	}
-	file, large := harness.WriteFile("one.yaml", oneService), harness.WriteFile("large.yaml", randomSystem(7, largeServices, largeRate))
+	if *fixed > 0 {
+		must.Do(fixes(seawall, *first, *fixed, max(*services, 4), *rate))
+		return
+	}
+	file, large := harness.WriteFile("one.yaml", oneService), harness.WriteFile("large.yaml", randomSystem(*first, largeServices, largeRate))
 	fmt.Printf("%-40s %7s %7s %7s %7s %6s %9s\n", "Drill, on two cores", "took", "target", "CPU", "faults", "runs", "findings")
 	must.Do(errors.Join(
 		measure("one service at 500/s that collapses", 20*time.Second, seawall, file),
@@ -59,7 +66,11 @@ func main() {
 type report struct {
 	Findings []struct{ ID string }
 	Tried    struct{ Faults, Runs, Divisor int }
-	cpu      time.Duration
+	Fix      struct {
+		Cured   []string
+		Changes []struct{ Finding string }
+	}
+	cpu time.Duration
 }
 
 func drill(program string, args ...string) (r report, err error) {
@@ -91,11 +102,11 @@ func measure(name string, target time.Duration, program string, args ...string) 
 
 // misses gives each system an effort in proportion to its size, so that its search is cut
 // as short as that of the large system is by default.
-func misses(program string, systems, services, rate int) error {
+func misses(program string, first uint64, systems, services, rate int) error {
 	effort := fmt.Sprint(float64(services*rate) / (largeServices * largeRate))
 	var found, missed int
 	for seed := range uint64(systems) {
-		file := harness.WriteFile("system.yaml", randomSystem(100+seed, services, rate))
+		file := harness.WriteFile("system.yaml", randomSystem(first+seed, services, rate))
 		all, err := drill(program, file, "--no-cures", "--exhaustive")
 		if err != nil {
 			return err
@@ -110,6 +121,33 @@ func misses(program string, systems, services, rate int) error {
 			seed+1, len(all.Findings), all.Tried.Faults, all.cpu.Seconds(), some.Tried.Faults, max(some.Tried.Divisor, 1), some.cpu.Seconds(), lost, some.without(all))
 	}
 	fmt.Printf("The bounded search missed %d of %d findings.\n", missed, found)
+	return nil
+}
+
+// fixes drills the files that --fix wrote again, under seeds that it did not see.
+func fixes(program string, first uint64, systems, services, rate int) error {
+	var found, cured, passed, held int
+	for seed := range uint64(systems) {
+		file := harness.WriteFile(fmt.Sprintf("system-%d.yaml", seed), randomSystem(first+seed, services, rate))
+		r, err := drill(program, file, "--no-cures", "--fix", file+".policy.yaml")
+		if err != nil {
+			return err
+		}
+		again, err := drill(program, file, "--no-cures", "--seed", "11")
+		if err != nil {
+			return err
+		}
+		found, cured = found+len(r.Fix.Cured)+len(r.Findings), cured+len(r.Fix.Cured)
+		if len(r.Findings) == 0 {
+			passed++
+		}
+		if len(again.Findings) == 0 {
+			held++
+		}
+		changes := slices.DeleteFunc(r.Fix.Changes, func(c struct{ Finding string }) bool { return c.Finding == "" })
+		fmt.Printf("system %d: %d changes cured %v in %.0fs of CPU, and left %v; other seeds find %v\n", seed+1, len(changes), r.Fix.Cured, r.cpu.Seconds(), r.Findings, again.Findings)
+	}
+	fmt.Printf("It cured %d of %d findings. %d of %d systems pass, and %d under other seeds.\n", cured, found, passed, systems, held)
 	return nil
 }
 

@@ -26,6 +26,11 @@ func (c *drillCommand) fix(ctx context.Context, options drill.Options) (*drill.R
 	if _, err := os.Stat(filepath.Dir(c.Fix)); err != nil { // Better now than after the search.
 		return nil, fmt.Errorf("--fix needs a folder that exists: %w", err)
 	}
+	for _, f := range []drill.File{files.Policy, files.Scenario} {
+		if _, _, err := replaceable(f); err != nil {
+			return nil, fmt.Errorf("--fix: %w", err)
+		}
+	}
 	report, files, err := drill.Fix(ctx, files, options)
 	if err != nil {
 		return nil, err
@@ -80,12 +85,14 @@ func replaceable(f drill.File) (path string, mode fs.FileMode, err error) {
 	case !bytes.Equal(now, f.Was):
 		return "", 0, fmt.Errorf("%s was changed during the search, so nothing was written; run it again", f.Path)
 	}
-	info, err := os.Stat(f.Path)
+	file, err := os.OpenFile(f.Path, os.O_WRONLY, 0) // Moving another file over it would not ask.
 	if err != nil {
 		return "", 0, err
 	}
-	if info.Mode().Perm()&0o200 == 0 {
-		return "", 0, fmt.Errorf("%s is read-only, so nothing was written", f.Path)
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return "", 0, err
 	}
 	path, err = filepath.EvalSymlinks(f.Path)
 	return path, info.Mode().Perm(), err
