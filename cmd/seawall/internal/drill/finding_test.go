@@ -180,3 +180,56 @@ load: [{to: bank, route: POST /pay, rate: 80/s, outbound: c}]`)
 		t.Errorf("with no budget, want a finding from the miniature alone:\n%v", r)
 	}
 }
+
+func TestHarmToOneLoadOfManyIsFound(t *testing.T) {
+	t.Parallel()
+	r := run(t, parse(t, `
+duration: 10s
+outbound: {c: {retry: off, breaker: {cooldown: 60s, consecutive: 3}}}
+services: {db: {}, home: {}}
+load: [{to: db, rate: 3/s, outbound: c}, {to: home, rate: 20/s}]`), drill.Options{MaxFaults: 13})
+	says(t, only(t, r, drill.Harm, "db").Text, "of the requests of db succeed")
+	reproduces(t, r)
+}
+
+func TestHarmIsFoundWhenOneReplicaHangs(t *testing.T) {
+	t.Parallel()
+	// The hung calls fill the bulkhead, which then refuses those that the other replicas would answer.
+	r := run(t, parse(t, `
+duration: 10s
+outbound: {c: {retry: off, breaker: off, bulkhead: {limit: 2}, timeout: {attempt: 20s}}}
+services: {db: {replicas: 4}}
+load: [{to: db, rate: 4/s, outbound: c, patience: 20s}]`), drill.Options{MaxFaults: 9, NoCures: true})
+	if f := only(t, r, drill.Harm, "db"); !shows(f, "hung") {
+		t.Error(r)
+	}
+	says(t, strings.Join(r.Tried.Text, " "), "while a whole service hangs")
+}
+
+func TestAFindingSaysWhetherItRestsOnAnAssumedSize(t *testing.T) {
+	t.Parallel()
+	// A hang fills web, whatever the size of db, and the retries multiply whatever the size of either.
+	r := run(t, parse(t, `
+duration: 10s
+outbound: {c: {timeout: {attempt: 2s}, retry: {attempts: 4, budget: off}, breaker: off, bulkhead: off}}
+services:
+  web: {workers: 10, assumed: [workers], routes: [{match: /a, calls: [{to: db, outbound: c}]}, {match: /}]}
+  db: {assumed: [workers]}
+load: [{to: web, route: /a, rate: 3/s, patience: 1s}, {to: web, rate: 4/s, patience: 1s}]`), drill.Options{MaxFaults: 4, NoCures: true})
+	if spread, storm := find(t, r, drill.Spread, "db"), find(t, r, drill.Amplification, "db"); !slices.Equal(spread.Assumed, []string{"web"}) || storm.Assumed != nil {
+		t.Errorf("the spread rests on %q and the retries on %q, want web and nothing", spread.Assumed, storm.Assumed)
+	}
+	says(t, r.String(), "Some sizes of db and web are assumed", "It rests on an assumed size of web", "workers (assumed)")
+
+	r = run(t, parse(t, "{duration: 10s, services: {db: {workers: 1, assumed: workers, work: 50ms}}, load: [{to: db, rate: 30/s}]}"), drill.Options{})
+	if f := only(t, r, drill.Unhealthy, "db"); len(f.Assumed) != 1 {
+		t.Error(r)
+	}
+}
+
+func TestALoadThatIsSlowToRecoverIsNotCalledSafe(t *testing.T) {
+	t.Parallel()
+	r := run(t, parse(t, "{duration: 10s, services: {db: {workers: 1, work: 200ms}}, load: [{to: db, rate: 4/s, patience: 2s}]}"), drill.Options{MaxFaults: 1, NoCures: true})
+	only(t, r, drill.Collapse, "db")
+	says(t, r.Recovery.Text, "within 5 minutes", "That is no safe load")
+}

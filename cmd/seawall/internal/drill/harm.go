@@ -221,18 +221,3 @@ func defaultShedding(p *patch) {
 		p.name(aDefault, "the default load shedding in %s, in place of its settings", []string{policy})
 	}
 }
-
-// longerTimeouts raises those on the way to a few times what the service usually takes.
-func longerTimeouts(p *patch) {
-	fitting := roundUp(3 * p.sys.latency(p.service))
-	tight := func(l link) bool { return p.sys.guarded(l) && p.sys.guard(l).Timeout.Attempt < fitting }
-	p.amend(aNumber, "an attempt timeout of "+fitting.String()+" in %s", tight, func(c *outbound.Config) {
-		if c.Timeout.Attempt = fitting; c.Timeout.Total > 0 {
-			c.Timeout.Total = max(c.Timeout.Total, fitting)
-		}
-	})
-	if policy := p.sys.Services[p.service].Inbound; p.sys.Inbound[policy].Timeout > 0 && p.sys.Inbound[policy].Timeout < fitting {
-		p.ownGate(p.service, func(c *inbound.Config) { c.Timeout = fitting })
-		p.name(aNumber, "a timeout of "+fitting.String()+" in the gate %s", []string{policy})
-	}
-}

@@ -40,9 +40,12 @@ type patch struct {
 	// loads are the changes to the calls of loads, which sys has only as the drill made them steady.
 	loads []func(*scenario.Load)
 	// moved has the guard that calls were given, since a link that was listed earlier names the old one.
-	moved  map[guardedCalls]string
-	names  []string
-	burden burden
+	moved map[guardedCalls]string
+	// subjects are the services, policies and calls that were changed. If only is not empty, no other may be.
+	subjects []string
+	only     string
+	names    []string
+	burden   burden
 }
 
 // guardedCalls are all those from one caller to one service through one guard, or through none.
@@ -72,6 +75,15 @@ func (p *patch) changed(loads []scenario.Load) []scenario.Load {
 		}
 	}
 	return loads
+}
+
+// takes reports whether a remedy may change a subject, which it then must.
+func (p *patch) takes(subject string) bool {
+	if p.only != "" && p.only != subject {
+		return false
+	}
+	p.subjects = append(p.subjects, subject)
+	return true
 }
 
 // name records what was done, if it was done to anything.

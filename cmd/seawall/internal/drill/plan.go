@@ -21,13 +21,26 @@ func (g *goal) reason() string { return fmt.Sprintf("It is needed against %s: %s
 type step struct {
 	remedy remedy
 	site   site
+	// only is the one subject that it changes, or empty if the remedy is one whole.
+	only   string
 	goal   *goal
 	burden burden
 }
 
 func (s step) apply(p *patch) {
-	p.site = s.site
+	p.site, p.only = s.site, s.only
 	s.remedy(p)
+}
+
+// split returns a step for each subject, so that each can be left out alone.
+func (s step) split(subjects []string) (steps []step) {
+	if len(subjects) == 0 {
+		return []step{s}
+	}
+	for _, s.only = range distinct(subjects) {
+		steps = append(steps, s)
+	}
+	return steps
 }
 
 // A planner chooses the steps of one round. It tests them only against the faults that
@@ -111,10 +124,10 @@ func (p *planner) cure(ctx context.Context, steps []step, g *goal, most burden) 
 		worst := aDefault
 		for _, r := range remedies {
 			s, named := step{remedy: r, site: g.site, goal: g}, len(patch.names)
-			patch.burden = aDefault
+			patch.burden, patch.subjects = aDefault, nil
 			if s.apply(patch); len(patch.names) > named {
 				s.burden, worst = patch.burden, max(worst, patch.burden)
-				more = append(more, s)
+				more = append(more, s.split(patch.subjects)...)
 			}
 		}
 		text := list(patch.names)

@@ -32,7 +32,10 @@ func (h *symptom) remedySets() (sets [][]remedy) {
 	case h.kind == Amplification:
 		sets = [][]remedy{{budgets}, {budgets, breakers}, {gates}, {gates, budgets, breakers}}
 	case h.kind == Spread:
-		sets = [][]remedy{{guardsTo}, {guardsOnTheWay}, {bulkheads}, {timeouts}, {timeouts, bulkheads}, {constantWork}, {gate, budgets}, defaults, everything}
+		sets = [][]remedy{
+			{guardsTo}, {guardsOnTheWay}, {bulkheads}, {timeouts}, {timeouts, bulkheads}, {timelyTotals}, {guardsOnTheWay, timelyTotals}, {briefTotals},
+			{constantWork}, {gate, budgets}, defaults, everything, append(slices.Clip(defaults), briefTotals),
+		}
 	case len(h.endless()) > 0:
 		sets = [][]remedy{{guardsFrom}, {guardsFrom, gate}, {timeouts}, {gate}, {guardsFrom, gates, budgets, guardsOnTheWay}, everything}
 	default:
@@ -61,7 +64,9 @@ func gates(p *patch) {
 }
 
 func (p *patch) addGates(services []string) {
-	services = keep(distinct(services), func(name string) bool { return slices.Contains(p.sys.ServiceNames(), name) && !p.sys.gated(name) })
+	services = keep(distinct(services), func(name string) bool {
+		return slices.Contains(p.sys.ServiceNames(), name) && !p.sys.gated(name) && p.takes(name)
+	})
 	for _, name := range services {
 		p.ownGate(name, func(c *inbound.Config) { c.Shed.Off = false })
 	}
@@ -127,31 +132,12 @@ func breakers(p *patch) {
 func (p *patch) amend(b burden, format string, needs func(link) bool, change func(*outbound.Config)) {
 	var policies []string
 	for _, l := range p.sys.toward(p.service) {
-		if l.Outbound != "" && needs(l) {
+		if l.Outbound != "" && needs(l) && p.takes(l.Outbound) {
 			policies = append(policies, l.Outbound)
 			edit(&p.sys.Outbound, l.Outbound, change)
 		}
 	}
 	p.name(b, format, distinct(policies))
-}
-
-// timeouts gives the calls to and from the service a few times what they usually take.
-func timeouts(p *patch) {
-	var calls []string
-	for _, l := range p.sys.links("") {
-		if l.isLoad && !l.isForward || l.To != p.service && l.from != p.service {
-			continue
-		}
-		fitting := roundUp(3 * p.sys.latency(l.To))
-		if p.sys.guarded(l) && p.sys.guard(l).Timeout.Attempt <= fitting {
-			continue
-		}
-		calls = append(calls, fmt.Sprintf("%v for calls to %s", fitting, l.To))
-		p.ownGuard(l, func(c *outbound.Config) {
-			c.Timeout.Attempt, c.Timeout.Connect = fitting, min(c.Timeout.Connect, fitting)
-		})
-	}
-	p.name(aNumber, "an attempt timeout of %s", distinct(calls))
 }
 
 func guardsTo(p *patch) {
@@ -171,19 +157,22 @@ func (p *patch) addGuards(links []link) {
 		if _, moved := p.moved[guardedCalls{l.caller(), l.To, l.Outbound}]; moved || l.isLoad {
 			continue
 		}
+		done, calls := &guards, l.words()
 		switch {
 		case l.Outbound == "" && p.idleGuard(l) != "":
-			idle = append(idle, p.idleGuard(l)+" for "+l.words())
+			done, calls = &idle, p.idleGuard(l)+" for "+calls
 		case l.Outbound == "":
-			guards = append(guards, l.words())
 		case p.sys.guarded(l) && p.sys.guard(l).Bulkhead.Off:
-			bulkheads = append(bulkheads, l.words())
+			done = &bulkheads
 		case p.sys.guarded(l) && p.sys.proxyOf(l) == scenario.NoProxy && p.sys.sharesGuard(l):
-			parted = append(parted, l.words())
+			done = &parted
 		default:
 			continue
 		}
-		p.ownGuard(l, func(c *outbound.Config) { c.Bulkhead.Off = false })
+		if p.takes(l.words()) {
+			*done = append(*done, calls)
+			p.ownGuard(l, func(c *outbound.Config) { c.Bulkhead.Off = false })
+		}
 	}
 	p.name(aDefault, "a default guard for %s", distinct(guards))
 	p.name(aDefault, "the guard %s", distinct(idle))
@@ -206,7 +195,7 @@ func bulkheads(p *patch) {
 		}
 		usual := p.sys.usual(l.To)
 		limit := max(min(room/2, int(math.Ceil(3*(usual.busy+usual.queued)/float64(l.processes)))+10), 1)
-		if b := p.sys.guard(l).Bulkhead; p.sys.guarded(l) && !b.Off && (b.Limit > 0 && b.Limit <= limit || len(b.Partitions) > 0) && !p.shared(l) {
+		if b := p.sys.guard(l).Bulkhead; p.sys.guarded(l) && !b.Off && (b.Limit > 0 && b.Limit <= limit || len(b.Partitions) > 0) && !p.shared(l) || !p.takes(l.words()) {
 			continue
 		}
 		calls = append(calls, fmt.Sprintf("%d for %s", limit, l.words()))
@@ -229,14 +218,4 @@ func constantWork(p *patch) {
 		})
 	}
 	p.name(aCodeChange, "constant background work in %s", distinct(services))
-}
-
-// latency returns a bound on the p99 of a service: that of the slowest client that calls it.
-func (sys *system) latency(service string) (longest time.Duration) {
-	for _, name := range sys.clients() {
-		if slices.ContainsFunc(sys.links(name), func(l link) bool { return l.To == service }) {
-			longest = max(longest, milliseconds(sys.baseline.Clients[name].Latency.P99))
-		}
-	}
-	return longest
 }

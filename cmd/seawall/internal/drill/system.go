@@ -184,14 +184,3 @@ func (sys *system) load() (total float64) {
 func (sys *system) clients() []string { return slices.Sorted(maps.Keys(sys.baseline.Clients)) }
 
 func milliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
-
-// roundUp returns the next time that a person would write, from 100ms.
-func roundUp(d time.Duration) time.Duration {
-	for unit := 100 * time.Millisecond; ; unit *= 10 {
-		for _, n := range []time.Duration{1, 2, 3, 5} {
-			if n*unit >= d {
-				return n * unit
-			}
-		}
-	}
-}
