@@ -1,6 +1,7 @@
 package drill
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -15,6 +16,10 @@ type draft struct {
 	files   Files
 	changes []FileChange
 	*inquiry
+	// plan is what was done to origin to make it. Each round plans from there again, since
+	// its steps may make earlier ones needless. Origin is nil if there is no healthy draft before.
+	origin *draft
+	plan   plan
 }
 
 // A fixer is one call of Fix.
@@ -134,19 +139,22 @@ func (x *fixer) drill(ctx context.Context, d *draft, noCures bool) error {
 
 // next returns a draft with changes that cure some findings of d, or nil if it finds none.
 func (x *fixer) next(ctx context.Context, d *draft) (*draft, error) {
-	plan := &planner{drill: d.part(searchBudget * d.budget.limit), draft: d, avoided: x.avoided, tell: x.stage("")}
-	steps, err := plan.steps(ctx)
-	if err != nil || len(steps) == 0 {
+	origin := cmp.Or(d.origin, d)
+	planner := &planner{drill: origin.part(searchBudget * origin.budget.limit), origin: origin, latest: d, avoided: x.avoided, tell: x.stage("")}
+	plan, err := planner.extend(ctx, d.plan)
+	if err != nil || len(plan.met) == len(d.plan.met) {
 		return nil, err
 	}
-	next := &draft{files: d.files, changes: slices.Clone(d.changes)}
-	loads := d.sys.written.Load
-	p := plan.replay(nil)
-	for _, s := range steps {
+	next := &draft{files: origin.files, changes: slices.Clone(origin.changes)}
+	if origin.report.Healthy {
+		next.origin, next.plan = origin, plan
+	}
+	p := planner.replay(nil)
+	for _, s := range plan.steps {
 		named := len(p.names)
 		s.apply(p)
 		c := FileChange{Text: "Add " + list(p.names[named:]), Finding: s.goal.id, Reason: s.goal.reason()}
-		if next.files, c.Edits, err = next.files.patched(p, loads); err != nil {
+		if next.files, c.Edits, err = next.files.patched(p, origin.sys.written.Load); err != nil {
 			return nil, err
 		}
 		if len(c.Edits) > 0 {

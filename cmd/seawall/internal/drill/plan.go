@@ -43,46 +43,58 @@ func (s step) split(subjects []string) (steps []step) {
 	return steps
 }
 
+// A plan is steps, and the goals that they meet.
+type plan struct {
+	steps []step
+	met   []*goal
+}
+
 // A planner chooses the steps of one round. It tests them only against the faults that
 // showed the findings. The drill that follows is the proof.
 type planner struct {
 	*drill
-	draft   *draft
-	avoided []*weakness
-	tell    func(done float64, doing string)
-	// base is the system that the steps change.
+	// The steps change the system of origin, and are to cure the findings of latest.
+	origin, latest *draft
+	avoided        []*weakness
+	tell           func(done float64, doing string)
+	// base is the system of origin, with the baseline from which remedies take their numbers.
 	base *system
 }
 
-// steps returns those that cure as many findings as it can, with none to spare.
-func (p *planner) steps(ctx context.Context) (steps []step, err error) {
+// extend returns a plan that meets as many further goals as it can, with no step to spare.
+func (p *planner) extend(ctx context.Context, before plan) (plan, error) {
 	open, err := p.goals(ctx)
 	if err != nil {
-		return nil, err
+		return before, err
 	}
-	var met []*goal
+	steps, met := slices.Clone(before.steps), []*goal(nil)
 	// A default for one finding often cures another that would have taken a number, so all defaults come first.
 	for _, most := range []burden{aDefault, aNumber} {
 		for _, g := range open {
-			if slices.Contains(met, g) || len(steps) > 0 && p.budget.left() <= 0 {
+			if slices.Contains(met, g) || len(met) > 0 && p.budget.left() <= 0 {
 				continue
 			}
 			p.tell(0.7*float64(len(met))/float64(len(open)), "Looking for cures")
-			more, cured, err := p.cure(ctx, steps, g, most)
+			more, cured, err := p.cure(ctx, steps, g, most, len(met) > 0)
 			if err != nil {
-				return nil, err
+				return before, err
 			}
 			if cured {
 				steps, met = more, append(met, g)
 			}
 		}
 	}
-	return p.pruned(ctx, steps, met)
+	if len(met) == 0 {
+		return before, nil
+	}
+	met = append(met, before.met...)
+	steps, err = p.pruned(ctx, steps, met)
+	return plan{steps, met}, err
 }
 
 func (p *planner) goals(ctx context.Context) (goals []*goal, err error) {
-	d := p.draft
-	if p.base = d.sys; d.report.Healthy {
+	d := p.latest
+	if p.base = p.origin.sys; d.report.Healthy {
 		for _, w := range d.open() {
 			id := w.candidate.id()
 			goals = append(goals, &goal{id, d.report.finding(id).Text, w.site(), w.remedySets(), w})
@@ -90,11 +102,11 @@ func (p *planner) goals(ctx context.Context) (goals []*goal, err error) {
 		return goals, nil
 	}
 	// How long its calls take shows only with no policy to cut them short.
-	bare, err := p.watch(ctx, d.sys.stripped(func(bool) bool { return false }).Scenario)
+	bare, err := p.watch(ctx, p.base.stripped(func(bool) bool { return false }).Scenario)
 	if err != nil {
 		return nil, err
 	}
-	p.base = &system{Scenario: d.sys.Scenario, baseline: bare.baseline}
+	p.base = &system{Scenario: p.base.Scenario, baseline: bare.baseline}
 	f := d.report.Findings[0]
 	return []*goal{{id: f.ID, text: f.Text, site: site{f.Service, f.Service}, remedies: [][]remedy{
 		{defaultBulkheads}, {defaultShedding}, {defaultBreakers}, {budgets}, {guardsTo}, {longerTimeouts},
@@ -111,8 +123,9 @@ func (p *planner) replay(steps []step) *patch {
 }
 
 // cure returns steps with the first further ones that meet a goal, of which the worst has exactly the burden most.
-func (p *planner) cure(ctx context.Context, steps []step, g *goal, most burden) (_ []step, cured bool, err error) {
-	if len(steps) > 0 {
+// If the steps have grown since the goal was found, they may meet it as they are.
+func (p *planner) cure(ctx context.Context, steps []step, g *goal, most burden, grown bool) (_ []step, cured bool, err error) {
+	if grown {
 		if unmet, ok, err := p.test(ctx, steps, []*goal{g}); ok && unmet == nil || err != nil {
 			return steps, true, err
 		}
@@ -131,28 +144,37 @@ func (p *planner) cure(ctx context.Context, steps []step, g *goal, most burden) 
 			}
 		}
 		text := list(patch.names)
-		// A change that an earlier round made for this finding has been undone since, so it cannot stay.
-		undone := slices.ContainsFunc(p.draft.changes, func(c FileChange) bool { return c.Finding == g.id && c.Text == "Add "+text })
-		if len(more) == len(steps) || worst != most || undone || slices.Contains(tried, text) {
+		if len(more) == len(steps) || worst != most || slices.Contains(tried, text) {
 			continue
 		}
 		tried = append(tried, text)
-		if unmet, ok, err := p.test(ctx, more, []*goal{g}); ok && unmet == nil || err != nil {
+		// What a step undoes of an earlier one must not bring back that one's finding.
+		if unmet, ok, err := p.test(ctx, more, append([]*goal{g}, goalsAt(steps, more[len(steps):])...)); ok && unmet == nil || err != nil {
 			return more, true, err
 		}
 	}
 	return nil, false, nil
 }
 
+// goalsAt returns the goals of those steps that are at the same service as the further ones.
+func goalsAt(steps, further []step) (goals []*goal) {
+	for _, s := range steps {
+		if s.site.service == further[0].site.service && !slices.Contains(goals, s.goal) {
+			goals = append(goals, s.goal)
+		}
+	}
+	return goals
+}
+
 // test returns the first of the goals that steps do not meet, or nil. It reports
 // false if they do harm with no fault, or bring a weakness that is to be avoided.
 func (p *planner) test(ctx context.Context, steps []step, goals []*goal) (unmet *goal, ok bool, err error) {
-	cured, flaw, err := p.patched(ctx, p.draft.small, p.replay(steps))
+	cured, flaw, err := p.patched(ctx, p.origin.small, p.replay(steps))
 	if flaw != "" || err != nil {
 		return nil, false, err
 	}
 	shows := func(w *weakness) (bool, error) {
-		f, err := p.persists(ctx, cured, w.candidate, w.probes(mostHarsher), p.draft.report.ids())
+		f, err := p.persists(ctx, cured, w.candidate, w.probes(mostHarsher), p.latest.report.ids())
 		return f != nil, err
 	}
 	for _, g := range goals {

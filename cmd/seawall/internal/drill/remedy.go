@@ -40,7 +40,8 @@ func (h *symptom) remedySets() (sets [][]remedy) {
 		sets = [][]remedy{{guardsFrom}, {guardsFrom, gate}, {timeouts}, {gate}, {guardsFrom, gates, budgets, guardsOnTheWay}, everything}
 	default:
 		sets = [][]remedy{
-			{constantWork}, {coalescing}, {gate}, {budgets}, {timeouts}, {gate, budgets}, {gate, coalescing}, {gate, guardsFrom}, {bulkheads},
+			// A guard comes before a gate, since the service may be a database or a vendor, which can have none.
+			{constantWork}, {coalescing}, {guardsTo}, {gate}, {budgets}, {timeouts}, {gate, budgets}, {gate, coalescing}, {gate, guardsFrom}, {bulkheads},
 			defaults, {gates, budgets, timeouts}, everything,
 		}
 	}
