@@ -1,6 +1,7 @@
 package released
 
 import (
+	"os"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -57,4 +58,10 @@ func (l *listing) runs(t *testing.T) {
 			l.addJSON("json of "+command, []byte(out))
 		}
 	}
+	// This one edits its scenario, so it gets a copy.
+	folder := t.TempDir()
+	check(os.WriteFile(folder+"/drill.yaml", must(os.ReadFile("testdata/drill-fix.yaml")), 0o600))
+	out, code := l.run(t, "drill "+folder+"/drill.yaml --max-faults 4 --json --fix "+folder+"/seawall.yaml")
+	l.add("exit code of seawall drill drill-fix.yaml --fix, which leaves a finding: %d", code)
+	l.addJSON("json of drill", []byte(out))
 }

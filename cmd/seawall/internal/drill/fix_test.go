@@ -127,9 +127,8 @@ services:
   web: {workers: 5, routes: [{match: /a, calls: [{to: bank, route: POST /pay, outbound: c, verb: hedge}]}, {match: /}]}
   bank: {work: 1ms}
 load: [{to: web, route: /a, rate: 2/s}, {to: web, rate: 4/s}]`, mine, drill.Options{MaxFaults: 1, NoCures: true})
-	if slices.ContainsFunc(r.Findings, func(f drill.Finding) bool { return f.Kind == drill.Duplicate }) {
-		t.Errorf("%v\n%s", r, policy)
-	}
+	only(t, r, drill.Spread, "bank")
+	is(t, r, policy, mine)
 }
 
 func TestWhatNeedsOtherCodeIsNamedAndNotWritten(t *testing.T) {
@@ -172,10 +171,10 @@ func TestAListenerOfThePolicyFileIsEdited(t *testing.T) {
 func TestAnOptionalCallIsEndedBeforeItsCallerGivesUp(t *testing.T) {
 	r, _, policy := fix(t, `
 duration: 10s
-outbound: {client: {timeout: {attempt: 400ms}}, ads: {timeout: {attempt: 400ms}}}
+outbound: {ads: {}}
 services: {web: {calls: [{to: ads, outbound: ads, optional: true}]}, ads: {work: {median: 10ms, p99: 100ms}}}
-load: [{to: web, rate: 4/s, outbound: client}]`, "", drill.Options{MaxFaults: 1})
-	if !r.Passed || !strings.Contains(policy, "total: 200ms") {
+load: [{to: web, rate: 4/s, patience: 400ms}]`, "", drill.Options{MaxFaults: 1})
+	if !r.Passed || !strings.Contains(policy, "ads: {timeout: {total: 200ms}}") {
 		t.Errorf("%v\n%s", r, policy)
 	}
 }

@@ -33,7 +33,7 @@ func (h *symptom) remedySets() (sets [][]remedy) {
 		sets = [][]remedy{{budgets}, {budgets, breakers}, {gates}, {gates, budgets, breakers}}
 	case h.kind == Spread:
 		sets = [][]remedy{
-			{guardsTo}, {guardsOnTheWay}, {bulkheads}, {timeouts}, {timeouts, bulkheads}, {timelyTotals}, {guardsOnTheWay, timelyTotals}, {briefTotals},
+			{guardsTo}, {guardsOnTheWay}, {timelyTotals}, {bulkheads}, {timeouts}, {timeouts, bulkheads}, {guardsOnTheWay, timelyTotals}, {briefTotals},
 			{constantWork}, {gate, budgets}, defaults, everything, append(slices.Clip(defaults), briefTotals),
 		}
 	case len(h.endless()) > 0:
