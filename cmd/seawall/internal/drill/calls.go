@@ -176,7 +176,7 @@ func (sys *system) guard(l link) outbound.Config {
 	config, _ := sys.Outbound[l.Outbound].Resolve()
 	if i := sys.proxyOf(l); i != scenario.NoProxy { // Its timeouts follow the listener's gate.
 		policies, _ := sys.Policies()
-		_, config, _ = policies.PoliciesOf(policies.Proxy[i], "proxy")
+		_, config, _ = policies.PoliciesOf(policies.Proxy[i], scenario.OwnPolicy)
 	}
 	return config
 }

@@ -183,8 +183,13 @@ func (f Files) patched(p *patch, loads []scenario.Load) (Files, []Edit, error) {
 		own.Services, own.Load = p.sys.Services, p.changed(loads)
 		if own.Proxy != nil {
 			own.Proxy = p.sys.Proxy
-		} else {
-			policy.Proxy = p.sys.Proxy
+			return
+		}
+		patched := p.sys.Proxy
+		for i, l := range policy.Proxy {
+			if l.Inbound != "" || l.Outbound != "" { // A scenario has only these.
+				policy.Proxy[i].Outbound, policy.Proxy[i].RetryKeyed, patched = patched[0].Outbound, patched[0].RetryKeyed, patched[1:]
+			}
 		}
 	})
 }

@@ -162,7 +162,7 @@ func TestAnAcceptedFindingIsLeftAlone(t *testing.T) {
 }
 
 func TestAListenerOfThePolicyFileIsEdited(t *testing.T) {
-	const listener = "inbound: {edge: {}}\noutbound: {app: {timeout: {attempt: 300ms}}}\nproxy:\n  - {listen: 8080, to: http://127.0.0.1:9000, inbound: edge, outbound: app%}\n"
+	const listener = "inbound: {edge: {}}\noutbound: {app: {timeout: {attempt: 300ms}}}\nproxy:\n  - {listen: 8081, to: http://127.0.0.1:9001}\n  - {listen: 8080, to: http://127.0.0.1:9000, inbound: edge, outbound: app%}\n"
 	r, _, policy := fix(t, "{duration: 10s, policy: seawall.yaml, services: {app: {inbound: edge}}, load: [{to: app, route: POST /pay, keyed: true, rate: 3/s}]}",
 		strings.Replace(listener, "%", ", retry_keyed: true", 1), drill.Options{MaxFaults: 1})
 	is(t, r, policy, strings.Replace(listener, "%", "", 1))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/config/document"
-	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/outbound"
 )
@@ -120,7 +119,7 @@ func (p *patch) ownGate(service string, change func(*inbound.Config)) {
 	if policy == "" {
 		policy = policyName(service)
 		if slices.ContainsFunc(p.sys.ServiceNames(), func(other string) bool { return p.sys.Services[other].Inbound == policy }) ||
-			slices.ContainsFunc(p.sys.Proxy, func(l policyfile.Listener) bool { return l.Inbound == policy }) {
+			slices.ContainsFunc(p.sys.Proxy, func(l scenario.Listener) bool { return l.Inbound == policy }) {
 			policy = unused(p.sys.Inbound, policy)
 		}
 		edit(&p.sys.Services, service, func(s *scenario.Service) { s.Inbound = policy })
@@ -138,7 +137,7 @@ func (p *patch) idleGuard(l link) string {
 	for _, name := range []string{l.guardName(), policyName(l.To)} {
 		_, found := p.sys.Outbound[name]
 		if found && !slices.ContainsFunc(p.sys.links(""), func(other link) bool { return other.Outbound == name }) &&
-			!slices.ContainsFunc(p.sys.Proxy, func(l policyfile.Listener) bool { return l.Outbound == name }) {
+			!slices.ContainsFunc(p.sys.Proxy, func(l scenario.Listener) bool { return l.Outbound == name }) {
 			return name
 		}
 	}
