@@ -118,13 +118,13 @@ load: [{to: web, route: /a, rate: 2/s}, {to: web, rate: 4/s}]`, "outbound: {c: {
 }
 
 func TestACureWhoseSideEffectCannotBeCuredIsNotWritten(t *testing.T) {
-	// In force, the guard would hedge a payment, and only the code can stop that.
-	const mine = "outbound: {c: {dry_run: true, timeout: {attempt: 500ms}, retry: {hedge: {after: 50ms}}}}"
+	// In force, the guard would make the queue deliver a payment again, and only the code can stop that.
+	const mine = "outbound: {c: {dry_run: true, timeout: {attempt: 500ms}}}"
 	r, _, policy := fix(t, `
 duration: 10s
 policy: seawall.yaml
 services:
-  web: {workers: 5, routes: [{match: /a, calls: [{to: bank, route: POST /pay, outbound: c, verb: hedge}]}, {match: /}]}
+  web: {workers: 5, routes: [{match: /a, calls: [{to: bank, route: POST /pay, outbound: c, async: true}, {to: bank, outbound: c}]}, {match: /}]}
   bank: {work: 1ms}
 load: [{to: web, route: /a, rate: 2/s}, {to: web, rate: 4/s}]`, mine, drill.Options{MaxFaults: 1, NoCures: true})
 	only(t, r, drill.Spread, "bank")
