@@ -63,7 +63,7 @@ func TestAGateIsMiddlewareForChi(t *testing.T) {
 		method, path, _ := strings.Cut(step.request, " ")
 		req := must(http.NewRequest(method, s.URL+path, nil))
 		req.Header.Set("Idempotency-Key", path)
-		resp := must(s.Client().Do(req))
+		resp := must(s.Client().Do(req)) //nolint:bodyclose // It is closed below.
 		body := string(must(io.ReadAll(resp.Body)))
 		resp.Body.Close()
 		if resp.StatusCode != step.status || !strings.Contains(body, step.body) || strings.Contains(body, "secret") || resp.Header.Get("Seawall-Retry") != step.advice || s.ran.Load() != step.ran {
@@ -93,7 +93,7 @@ func TestTheShedderTellsTheRoutesOfASubrouterApart(t *testing.T) {
 	})
 	s := new(shop).start(t, r)
 	for _, path := range []string{"/api/search", "/api/report", "/api/search"} {
-		must(s.Client().Get(s.URL + path)).Body.Close()
+		must(s.Client().Get(s.URL + path)).Body.Close() //nolint:bodyclose // That is what this does.
 	}
 	outcomes(t, gate, 3)
 	var names []string
