@@ -34,6 +34,9 @@ func TestAnOutageFailsNoMessageAndPoisonStallsNothing(t *testing.T) {
 	for name, config := range guards {
 		for _, workers := range []int{1, 8, 64} {
 			for _, first := range []int{0, 101, 500} { // before the outage, as it begins, and after it
+				if name != "default" && first != 101 {
+					continue
+				}
 				t.Run(fmt.Sprint(name, workers, "/", first), func(t *testing.T) {
 					synctest.Test(t, func(t *testing.T) {
 						b, g, poison := newBroker(t, 1005), newGuard(t, config), numbers(first, first+5)

@@ -39,7 +39,7 @@ type CacheConfig struct {
 	// Name is the Policy of its events and timeouts. It may be empty, and an update cannot change it.
 	Name string `file:"-"`
 	// TTL is how long a value is fresh, so that Get does not wait for the source. Zero
-	// means a minute, or MaxAge if that is less.
+	// means a minute. It is lowered to MaxAge if that is less.
 	TTL time.Duration
 	// MaxAge is how long after it was stored a value may serve while the source fails.
 	// Zero means 5 minutes, or twice TTL if that is more.
@@ -60,9 +60,7 @@ type CacheConfig struct {
 func (c CacheConfig) Resolve() (CacheConfig, error) {
 	var p check.Problems
 	c.MaxAge = p.Duration("MaxAge", c.MaxAge, max(5*time.Minute, env.Scale(max(c.TTL, 0), 2)))
-	if c.TTL = p.Duration("TTL", c.TTL, min(time.Minute, c.MaxAge)); c.TTL > c.MaxAge {
-		p.Add("TTL", "%v is above the maximum age of %v; lower it or raise that", c.TTL, c.MaxAge)
-	}
+	c.TTL = min(p.Duration("TTL", c.TTL, time.Minute), c.MaxAge)
 	c.Patience = p.Duration("Patience", c.Patience, time.Second)
 	c.Timeout = p.Duration("Timeout", c.Timeout, 30*time.Second)
 	c.MaxLoads = p.Count("MaxLoads", c.MaxLoads, 32, 1_000_000)

@@ -154,6 +154,14 @@ func TestAStaleValueServesWhileTheSourceIsDownAndNoLonger(t *testing.T) {
 	})
 }
 
+func TestAResolvedConfigMayHaveItsMaxAgeLowered(t *testing.T) {
+	config, _ := fallback.CacheConfig{}.Resolve()
+	config.MaxAge = time.Second
+	if config, err := config.Resolve(); err != nil || config.TTL != time.Second {
+		t.Errorf("got %+v and %v", config, err)
+	}
+}
+
 func TestALoadThatPanicsFailsItsReadersAndFreesItsPlace(t *testing.T) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.DiscardHandler))

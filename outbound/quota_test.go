@@ -317,6 +317,18 @@ func TestABusyFleetPassesItsLimitAndNoMore(t *testing.T) {
 	})
 }
 
+func TestACallWhoseTimeRunsOutInTheStoreIsToldToTryAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		guards, _ := fleet(t, vendor(), 1, 10*ms)
+		ctx, _ := outbound.Estimate(within(t, ms), "tokens", 100)
+		if err := guards[0].Do(ctx, succeed); retryAfter(err) <= 0 {
+			t.Errorf("got %v", err)
+		}
+		time.Sleep(50 * ms)
+		wantWait(t, guards[0], 100, 10*ms)
+	})
+}
+
 func TestAStoreThatHangsDelaysOneCallAndIsUsedAgainWhenItIsBack(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		guards, s := fleet(t, vendor(), 2, 0)

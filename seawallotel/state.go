@@ -145,7 +145,8 @@ func (r reading) guard(g *outbound.Guard) {
 		r.add(f, now, 0)
 	}
 	// Not that of its hosts, or the count would fall when one is forgotten.
-	r.add(guards.unshared, key{policy: c.Name}, g.Stats().RateLimit.Unshared)
+	stats := g.Stats()
+	r.add(guards.unshared, key{policy: c.Name}, stats.RateLimit.Unshared+stats.Quota.Unshared)
 	for _, each := range append(g.Hosts(), g) {
 		s := each.Stats()
 		if each == g {

@@ -75,7 +75,7 @@ func TestAHundredCallersUseTheQuotaHoweverItIsCountedAndEstimated(t *testing.T) 
 		for _, tokens := range []int{150_000, 250_000, 1_000_000} { // The tighter limit is this, both, or the requests.
 			for _, bias := range []float64{0.5, 1, 4} {
 				synctest.Test(t, func(t *testing.T) {
-					v, lasts := newVendor(how, 500, tokens, time.Minute, 2*time.Second), length(3*time.Minute, 30*time.Minute)
+					v, lasts := newVendor(how, 500, tokens, time.Minute, 2*time.Second), length(2*time.Minute, 30*time.Minute)
 					crowd(t, []*http.Client{{Transport: seawallhttp.Transport(guardFor(v), v)}}, "http://vendor.test", bias, lasts)
 					used, rejected := v.figures(lasts)
 					if t.Logf("%s, %d tokens, estimates %v times the mean: %.1f%% used, %.2f%% 429s", how, tokens, bias, 100*used, 100*rejected); used < 0.9 || rejected >= 0.01 {

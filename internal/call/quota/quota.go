@@ -111,8 +111,8 @@ func (q *Quota) Take(ctx context.Context, costs Costs, latest env.Instant) (time
 		err := q.env.Wait(ctx, w.signal, env.Never)
 		q.mu.Lock()
 		if err != nil && w.place != nil {
-			if errors.Is(err, context.DeadlineExceeded) {
-				err = refusal(0)
+			if errors.Is(err, context.DeadlineExceeded) { // Its turn was near, or it would have been refused before.
+				err = refusal(freshFor)
 			}
 			q.dismiss(w, err)
 			q.outdated = true

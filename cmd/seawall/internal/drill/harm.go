@@ -139,13 +139,17 @@ func (sys *system) protected() bool {
 
 func limits(c ratelimit.Config) bool { return !c.Off && c.Rate.Count > 0 }
 
+func guardLimits(c outbound.Config) bool {
+	return limits(c.RateLimit) || c.Quota != nil && !c.Quota.Off && len(c.Quota.Limits) > 0
+}
+
 func gateLimits(c inbound.Config) bool {
 	return limits(c.RateLimit) || slices.ContainsFunc(c.Routes, func(r inbound.Route) bool { return limits(r.RateLimit) })
 }
 
 func (sys *system) rateLimited() bool {
 	return slices.ContainsFunc(sys.links(""), func(l link) bool {
-		return limits(sys.Outbound[l.Outbound].RateLimit) || gateLimits(sys.Inbound[sys.Services[l.To].Inbound])
+		return guardLimits(sys.Outbound[l.Outbound]) || gateLimits(sys.Inbound[sys.Services[l.To].Inbound])
 	})
 }
 
@@ -159,7 +163,7 @@ func (sys *system) stripped(spared func(limited bool) bool) *system {
 		s.Inbound[name] = c
 	}
 	for name, c := range s.Outbound {
-		c.DryRun, c.Retry.Off, c.Breaker.Off, c.Bulkhead.Off = c.DryRun || !spared(limits(c.RateLimit)), true, true, len(c.Bulkhead.Partitions) == 0
+		c.DryRun, c.Retry.Off, c.Breaker.Off, c.Bulkhead.Off = c.DryRun || !spared(guardLimits(c)), true, true, len(c.Bulkhead.Partitions) == 0
 		s.Outbound[name] = c
 	}
 	return &system{Scenario: &s, baseline: sys.baseline}

@@ -214,5 +214,13 @@ func (by ratio) guard(c outbound.Config, rates ratio) outbound.Config {
 		b.Limit = max(b.Limit, parts)
 	}
 	c.RateLimit = rates.rateLimit(c.RateLimit)
+	if c.Quota != nil {
+		c.Quota = new(*c.Quota)
+		c.Quota.Limits = maps.Clone(c.Quota.Limits)
+		for name, limit := range c.Quota.Limits {
+			small := rates.rateLimit(ratelimit.Config{Rate: limit.Rate, Burst: limit.Burst})
+			c.Quota.Limits[name] = outbound.Limit{Rate: small.Rate, Burst: small.Burst}
+		}
+	}
 	return c
 }

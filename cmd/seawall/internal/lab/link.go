@@ -77,7 +77,7 @@ func sharesState(s *scenario.Scenario, service scenario.Service) bool {
 		shares = shares || route.Idempotency != nil || route.RateLimit.Rate.Count > 0
 	}
 	for _, call := range service.AllCalls("") {
-		shares = shares || s.Outbound[call.Outbound].RateLimit.Rate.Count > 0
+		shares = shares || s.Outbound[call.Outbound].RateLimit.Rate.Count > 0 || s.Outbound[call.Outbound].Quota != nil
 	}
 	return service.SharedKeys || shares && s.Store != nil
 }
