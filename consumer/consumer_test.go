@@ -127,6 +127,15 @@ func TestARunOfPoisonThatLooksLikeAnOutageIsGotPast(t *testing.T) {
 	})
 }
 
+func TestPoisonThatWasGivenUpNoLongerLooksLikeAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, poison := newBroker(t, 20), []int{0, 1, 2, 3, 18}
+		b.consume(consumer.Config{Workers: 1}, func(_ context.Context, m int) error { return failIf(slices.Contains(poison, m)) })
+		time.Sleep(time.Minute)
+		b.want(15, poison...)
+	})
+}
+
 func TestMuchPoisonCannotFillTheRoomForGood(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBroker(t, 2000)

@@ -132,6 +132,9 @@ func (e *evidence) poison(r *record, attempts int) bool {
 
 func (e *evidence) forget(r *record) {
 	if d := r.at; d != nil {
+		if r.failed > d.began {
+			d.length--
+		}
 		if d.messages--; d.messages == 0 {
 			delete(e.dependencies, d.guard)
 		}
