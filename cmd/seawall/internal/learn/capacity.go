@@ -27,6 +27,8 @@ const (
 	// It is no estimate if that is this many times as much, and the first known limit is under half busy.
 	farBeyond = 1.2
 	halfBusy  = 2
+	// With a capacity of less than this many times the load, queues do not settle.
+	nearlyFull = 1.05
 )
 
 // perSecond returns how often something happens that did so many times in the sample.
@@ -56,6 +58,10 @@ func (sys *system) capacity(ctx context.Context, s *scenario.Scenario, seed uint
 		factor = min(factor, most)
 	}
 	rate := significant(sys.rate*factor, 3)
+
+	if factor < nearlyFull {
+		sys.warn("%s was at its capacity during the recording, so the scenario is overloaded. Lower its load before you drill it.", first.service.name)
+	}
 
 	var doubted []string
 	far := false
@@ -114,7 +120,16 @@ func throughput(ctx context.Context, s *scenario.Scenario, factor float64, seed 
 		guard.Timeout = timeout.Config{Attempt: longestRun, Connect: longestRun / 2}
 		s.Outbound[name] = guard
 	}
-	s.Duration = lengthFor(s, 4000)
+	// The run must be long beside a request, or those that are still under way would count as a backlog.
+	const fewestLatencies = 20
+	var rate, latency float64
+	traffic := s.Traffic()
+	for _, l := range s.Load {
+		rate, latency = rate+scenario.PerSecond(l.Rate), max(latency, traffic.Seconds(l.Call()))
+	}
+	if s.Duration = lengthFor(s, max(4000, 2*fewestLatencies*latency*rate)); s.Duration.Seconds() < fewestLatencies*latency {
+		return factor, nil
+	}
 	var runs []result.Run
 	warm := s.Duration / 3
 	_, err = virtualnet.RunWhile(ctx, s, seed, func(now time.Duration, sofar func() result.Run) bool {

@@ -7,7 +7,6 @@ package learn
 import (
 	"context"
 	"flag"
-	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -119,7 +118,10 @@ var limited = []struct {
 	{"workers that a burst overloads", 286, "db", func(a *app) func(scope) {
 		workers := a.semaphore(3)
 		a.pace = func(mean time.Duration) time.Duration {
-			return a.exponential(mean / time.Duration(1+2*truth(a.now()/time.Second == 2)))
+			if a.now()/time.Second == 2 {
+				mean = time.Second / 400
+			}
+			return a.exponential(mean)
 		}
 		return web(func(s scope) { s.client("db", func(scope) { workers.hold(s.about(10*ms, 0.3)) }) })
 	}},
@@ -130,6 +132,16 @@ var limited = []struct {
 			one := func() { s.client("db", func(scope) { lock.hold(s.exponential(11 * ms)) }) }
 			s.together(one, one, one)
 		})
+	}},
+	{"an unfair lock of a database, with lost traces", 95, "db", func(a *app) func(scope) {
+		lock := a.semaphore(1)
+		lock.unfair = true
+		return func(user scope) {
+			web(func(s scope) { s.client("db", func(scope) { lock.hold(s.about(10*ms, 0.3)) }) })(user)
+			if a.IntN(30) == 0 {
+				user.span.Children[0].Children = nil
+			}
+		}
 	}},
 	{"a lock of one route", 158, "web", func(a *app) func(scope) {
 		lock := a.semaphore(1)
@@ -190,15 +202,42 @@ func TestALimitIsFoundWhereverItsQueueLies(t *testing.T) {
 					t.Errorf("no capacity\n%s", report.Warnings)
 					continue
 				}
+				if !within(report.Capacity.Rate, c.capacity, 0.2) || report.Capacity.Service != c.service {
+					t.Errorf("the capacity is %v, want %v at %s", *report.Capacity, c.capacity, c.service)
+				}
+				if !testing.Verbose() {
+					continue
+				}
 				busier := record(c.program, 0.85*c.capacity, 2**requests, seed).latencies
 				real := 1000 * quantile(sortedSeconds(busier, time.Duration.Abs), 0.5)
 				predicted := simulate(t, atRate(t, report.Scenario, 0.85*c.capacity, 6000), seed).Latency.P50
 				t.Logf("capacity %+.0f%%, median at 85%% %+.0f%%: %v", 100*(report.Capacity.Rate/c.capacity-1), 100*(predicted/real-1), report.Limits)
-				if !within(report.Capacity.Rate, c.capacity, 0.2) || report.Capacity.Service != c.service {
-					t.Errorf("the capacity is %v, want %v at %s", *report.Capacity, c.capacity, c.service)
-				}
 			}
 		})
+	}
+}
+
+func TestAFullSystemHasItsCapacityAndAWarning(t *testing.T) {
+	r := record(func(a *app) func(scope) { a.users = 8; return locked(a) }, 1, 1000, 1).learn(t, Options{})
+	if wantText(t, r, "web was at its capacity"); r.Capacity == nil || !within(r.Capacity.Rate, 97, 0.05) {
+		t.Errorf("want a capacity of 97:\n%s", r)
+	}
+}
+
+func TestALongRequestIsNotTakenForABacklog(t *testing.T) {
+	r := record(func(a *app) func(scope) {
+		workers, lock := a.semaphore(3), a.semaphore(1)
+		return web(func(s scope) {
+			s.client("api", func(c scope) {
+				c.serve("api", "GET /", func(s scope) {
+					workers.with(func() { s.sleep(s.exponential(4 * ms)); s.client("db", func(scope) { lock.hold(s.exponential(ms)) }) })
+				})
+			})
+			s.sleep(4 * time.Second)
+		})
+	}, 320, 3000, 1).learn(t, Options{})
+	if r.Capacity == nil || len(r.Limits) != 2 || !within(r.Capacity.Rate, 505, 0.1) {
+		t.Errorf("want two limits, and a capacity of 505:\n%s", r)
 	}
 }
 
@@ -252,9 +291,8 @@ func TestNoLimitIsInvented(t *testing.T) {
 			for seed := range uint64(*recordings) {
 				report := record(program, 100, *requests, seed+uint64(*first)).learn(t, Options{})
 				if report.Capacity != nil || len(report.Limits) > 0 || strings.Contains(string(report.Text), "workers:") {
-					t.Errorf("got the limits %s", fmt.Sprint(report.Limits, report.Limits[0].Service, report.Limits[0].Busy, report.Limits[0].Waited))
+					t.Errorf("seed %d:\n%s", seed+uint64(*first), report)
 				}
-				t.Log(report.Warnings)
 			}
 		})
 	}

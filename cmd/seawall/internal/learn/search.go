@@ -18,7 +18,9 @@ type finding struct {
 func examine(passages []passage) finding {
 	f := examineInOrder(passages, true)
 	if f.growth > clearGrowth {
-		if other := examineInOrder(ranked(passages), false); other.weight > f.weight {
+		// Sharing needs no order, so it has an edge where the order is unknown. A line that nobody jumps outweighs that.
+		other := examineInOrder(ranked(passages), false)
+		if other.weight > f.weight || other.weight > 0 && f.shared && other.early*100 <= other.waiters {
 			return other
 		}
 	}
