@@ -218,7 +218,7 @@ func TestALimitIsFoundWhereverItsQueueLies(t *testing.T) {
 }
 
 func TestAFullSystemHasItsCapacityAndAWarning(t *testing.T) {
-	r := record(func(a *app) func(scope) { a.users = 8; return locked(a) }, 1, 1000, 1).learn(t, Options{})
+	r := record(locked, 110, 1000, 1).learn(t, Options{})
 	if wantText(t, r, "web was at its capacity"); r.Capacity == nil || !within(r.Capacity.Rate, 97, 0.05) {
 		t.Errorf("want a capacity of 97:\n%s", r)
 	}
