@@ -175,8 +175,8 @@ func (s scope) child(span spans.Span, body func(scope)) *spans.Span {
 	return &span
 }
 
-func (s scope) serve(service, route string, body func(scope)) *spans.Span {
-	return s.child(spans.Span{Service: service, Kind: spans.Server, Name: route}, body)
+func (s scope) serve(service, route string, body func(scope)) {
+	s.child(spans.Span{Service: service, Kind: spans.Server, Name: route}, body)
 }
 
 // client is a client span, with a network on both sides of its body.
@@ -189,8 +189,8 @@ func (s scope) client(peer string, body func(scope)) *spans.Span {
 }
 
 // call asks a traced service that only works, for about that long.
-func (s scope) call(service string, d time.Duration) *spans.Span {
-	return s.client(service, func(c scope) { c.serve(service, "GET /", func(s scope) { s.sleep(s.about(d, 0.3)) }) })
+func (s scope) call(service string, d time.Duration) {
+	s.client(service, func(c scope) { c.serve(service, "GET /", func(s scope) { s.sleep(s.about(d, 0.3)) }) })
 }
 
 // web is the program of a service with one route.

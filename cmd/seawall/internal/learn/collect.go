@@ -21,15 +21,16 @@ func (sys *system) add(t *spans.Trace, weight float64) {
 	c := collector{system: sys}
 	var root *visit
 	switch span := t.Root; {
-	case span.Kind == spans.Client && len(span.Children) == 1:
-		// Whoever begins a trace with a bare call, as a load generator does, is outside the system.
+	case span.Kind == spans.Client && len(span.Children) == 1 && t.Partial && sys.serves(span.Service):
+		// It is a call of a request whose span was lost.
 		root = c.serve(sys.service(span.Children[0].Service), span.Children[0])
 		root.seenBy(span)
-		if !t.Partial {
-			sys.noteClient(span.Service)
-		}
 	case span.Kind == spans.Client || span.Kind == spans.Producer:
+		// A bare call, such as a load generator's, is all that its service does for a request.
 		job := *span
+		if len(span.Children) == 1 {
+			job.Name, job.Method = span.Children[0].Name, span.Children[0].Method
+		}
 		job.Kind, job.Children = spans.Internal, []*spans.Span{span}
 		root = c.serve(sys.service(span.Service), &job)
 	default:
@@ -109,9 +110,8 @@ func (v *visit) seenBy(client *spans.Span) {
 	}
 }
 
-func (sys *system) noteClient(name string) {
-	const mostNamed = 5
-	if clients := &sys.arrivals.clients; len(*clients) < mostNamed && !slices.Contains(*clients, name) {
-		*clients = append(*clients, name)
-	}
+// serves reports whether the service of that name has been seen to take requests.
+func (sys *system) serves(name string) bool {
+	s := sys.byName[name]
+	return s != nil && slices.ContainsFunc(s.routes, func(r *route) bool { return r.served })
 }

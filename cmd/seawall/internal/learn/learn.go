@@ -65,6 +65,7 @@ func Run(ctx context.Context, from Source, o Options) (*Report, error) {
 		}
 		s.findDelay()
 	}
+	sys.dropUnused()
 
 	o.Progress(0.8, "Simulating the scenario")
 	report := &Report{Text: sys.write(), Traces: sys.arrivals.traces, Spans: from.Spans(), Rate: significant(sys.rate, 3)}

@@ -242,6 +242,8 @@ func TestBreaksDeploymentsAndBrokenTracesDoNotChangeTheLoad(t *testing.T) {
 			traces, trace.Root.Children = append(traces, &spans.Trace{Root: call.Children[0], Partial: true}), nil
 		case 1: // The server span is lost.
 			call.Children = nil
+		case 2: // A job's parent is lost.
+			traces = append(traces, &spans.Trace{Root: &spans.Span{Service: "web", Name: "query", Start: call.Start, End: call.End}, Partial: true})
 		}
 	}
 	a.traces = traces
@@ -250,6 +252,17 @@ func TestBreaksDeploymentsAndBrokenTracesDoNotChangeTheLoad(t *testing.T) {
 	if wantNoText(t, r, "/query"); len(r.Scenario.Load) != 1 || !within(r.Rate, 20, 0.1) {
 		t.Errorf("want one load of 20 a second:\n%s", r.Text)
 	}
+}
+
+func TestALoadGeneratorIsAServiceWithARouteForEachThatItCalls(t *testing.T) {
+	r := record(func(a *app) func(scope) {
+		return func(user scope) {
+			user.span.Service = "k6"
+			user.client("web", func(c scope) { c.serve("web", []string{"GET /a", "POST /b"}[a.IntN(2)], func(s scope) { s.sleep(ms) }) })
+		}
+	}, 20, 200, 1).learn(t, Options{})
+	wantText(t, r, "k6:", "{to: web, route: POST /b}", "load:", "{to: k6, route: POST /b, rate:")
+	wantNoText(t, r, "chance")
 }
 
 func TestAnEvenLoadStaysEven(t *testing.T) {
@@ -374,7 +387,7 @@ func TestAnyTracesGiveAScenario(t *testing.T) {
 			rt.Fatalf("%v\n%s", err, r.Text)
 		}
 		for _, trace := range a.traces {
-			if _, found := r.Scenario.Services[trace.Root.Service]; !found && trace.Root.Kind != spans.Client {
+			if _, found := r.Scenario.Services[trace.Root.Service]; !found {
 				rt.Fatalf("no service %q:\n%s", trace.Root.Service, r.Text)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -28,7 +27,6 @@ type arrivals struct {
 		count int
 		sum   time.Duration
 	}
-	clients []string // some of the services that only send load
 }
 
 // A load is the requests that come to a route from outside.
@@ -91,9 +89,6 @@ func (sys *system) findLoads(traces []keptTrace, rate float64) {
 	}
 	if breaks > 0 && rate == 0 {
 		sys.note("The recording has long breaks (%d), which do not count in the rate.", breaks)
-	}
-	if len(a.clients) > 0 {
-		sys.note("Traces that begin with a call from %s count as load on the service that was called.", strings.Join(a.clients, ", "))
 	}
 	sortBy(sys.loads, func(l *load) float64 { return -requests[l.route] })
 	if len(sys.loads) > mostLoads {

@@ -93,3 +93,16 @@ func (sys *system) foldRoutes(s *service) {
 	}
 	s.routes = append(s.routes[:mostRoutes-1], other)
 }
+
+// dropUnused removes the routes that only pieces of broken traces begin at, unless a service has no others.
+func (sys *system) dropUnused() {
+	for _, s := range sys.services {
+		used := where(s.routes, func(r *route) bool {
+			return slices.ContainsFunc(r.visits, func(v *visit) bool { return v.caller != nil }) ||
+				slices.ContainsFunc(sys.loads, func(l *load) bool { return l.route == r })
+		})
+		if len(used) > 0 {
+			s.routes = used
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -101,4 +102,17 @@ func significant(x float64, digits int) float64 {
 		return math.Round(x/math.Pow(10, -shift)) * math.Pow(10, -shift)
 	}
 	return math.Round(x*math.Pow(10, shift)) / math.Pow(10, shift)
+}
+
+// truth returns 1 or 0, for counting.
+func truth(holds bool) float64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+// sortBy sorts by a key, and keeps the order of equals so that results repeat.
+func sortBy[T any, K cmp.Ordered](list []T, key func(T) K) {
+	slices.SortStableFunc(list, func(a, b T) int { return cmp.Compare(key(a), key(b)) })
 }
