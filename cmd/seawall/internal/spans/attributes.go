@@ -126,12 +126,17 @@ func (a *attributes) put(s slot, value string) {
 	}
 }
 
+// whole returns a field that may be a whole number, which some tools write as 200.0.
+func (a *attributes) whole(f field) string {
+	return strings.TrimSuffix(strings.TrimSpace(a.values[f]), ".0")
+}
+
 // number returns 0 unless the field is a whole number up to most.
 func (a *attributes) number(f field, most int) int {
 	if a.values[f] == "" {
 		return 0
 	}
-	n, err := strconv.Atoi(strings.TrimSpace(a.values[f]))
+	n, err := strconv.Atoi(a.whole(f))
 	if err != nil || n < 0 || n > most {
 		return 0
 	}
@@ -168,7 +173,7 @@ func (a *attributes) describe(e *entry, name string, failed bool) {
 	}
 	e.code, e.resends = uint16(a.number(codeField, 999)), uint8(min(a.number(resendsField, 1<<30), 255))
 	e.status, e.probability = a.status(failed, int(e.code)), a.probability()
-	a.name(e, name)
+	a.name(e, strings.TrimSpace(name))
 	switch e.kind {
 	case Client:
 		e.peer = a.peer(e.flags.has(database))
@@ -197,7 +202,7 @@ var rpcStatuses = map[string]Status{
 func (a *attributes) status(failed bool, code int) Status {
 	const clientLeft = 499 // nginx's
 	v := &a.values
-	if rpc := strings.ToLower(v[rpcCodeField]); rpc != "" && rpc != "0" && rpc != "ok" {
+	if rpc := strings.ToLower(a.whole(rpcCodeField)); rpc != "" && rpc != "0" && rpc != "ok" {
 		if status, known := rpcStatuses[rpc]; known {
 			return status
 		}

@@ -95,6 +95,7 @@ var textKinds = []struct {
 	{regexp.MustCompile(`(?m)^# (HELP|TYPE) `), "metrics from Prometheus"},
 	{regexp.MustCompile(`(?m)^version https://git-lfs`), "a pointer of Git LFS (run git lfs pull)"},
 	{regexp.MustCompile(`ResourceSpans #\d`), "the output of a collector's debug exporter (use its file exporter)"},
+	{regexp.MustCompile(`(?m)^(\{\s*"|\[\s*[\[{])`), "JSON with other text before it (remove that)"},
 	{regexp.MustCompile(`"(GET|POST|PUT|HEAD) \S+ HTTP/`), "an access log"},
 	{regexp.MustCompile(`\A([^\n]*[,;\t][^\n]*(\n|\z)){2}`), "a table, such as CSV"},
 	{regexp.MustCompile(`\A\[?\d{4}[-/]\d\d[-/]\d\d`), "a log"},

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/seawall-go/seawall/internal/adapter/routing"
 )
 
@@ -283,7 +285,7 @@ func cleanHost(host string, isDatabase bool) string {
 	return strings.Join(slices.DeleteFunc(labels, func(label string) bool { return label == "" || isData(label) }), ".")
 }
 
-// printable makes a name one short line of valid text.
+// printable makes a name one short line of valid text, with one spelling for each accent.
 func printable(name string) string {
 	name = strings.Map(func(c rune) rune {
 		if unicode.IsPrint(c) {
@@ -291,6 +293,7 @@ func printable(name string) string {
 		}
 		return -1
 	}, name)
+	name = norm.NFC.String(name)
 	if len(name) > longestName {
 		name = strings.Clone(strings.ToValidUTF8(name[:longestName], ""))
 	}

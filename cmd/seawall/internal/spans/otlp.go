@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"regexp"
 	"time"
 
@@ -77,7 +78,10 @@ func (b *batch) decodeOTLP(data []byte, p piece) error {
 	}
 	decoded, ok := b.request(p.format, data, true)
 	if !ok && p.format == otlpJSON {
-		decoded, ok = b.request(p.format, withHexIDs(data), true)
+		data = withHexIDs(data)
+		if decoded, ok = b.request(p.format, data, true); !ok && len(b.rejected) == 0 { // Only the first cause is shown.
+			return b.blameField(data)
+		}
 	}
 	if !ok {
 		return errOTLPSpan
@@ -86,9 +90,23 @@ func (b *batch) decodeOTLP(data []byte, p piece) error {
 	return nil
 }
 
+// blameField decodes each field of a span alone, to name the one at fault.
+func (b *batch) blameField(span []byte) error {
+	blame, s := errOTLPSpan, scannerOf(span)
+	_ = s.fields(func(key []byte) error { // If its syntax is at fault, no field is.
+		alone, err := s.value(fmt.Appendf(nil, `{"%s":`, key), largestSpan)
+		if _, ok := b.request(otlpJSON, append(alone, '}'), true); !ok && err == nil {
+			blame = fmt.Errorf("its field %s does not follow OTLP's schema", printable(cleanName(string(key))))
+			return blame
+		}
+		return err
+	})
+	return blame
+}
+
 var base64ID = regexp.MustCompile(`[iI]d"\s*:\s*"([A-Za-z0-9+/]{11}=|[A-Za-z0-9+/]{22}==)"`)
 
-// withHexIDs mends the ids that a general protobuf library writes, as in Tempo's answers.
+// withHexIDs converts the ids that a general protobuf library writes, as in Tempo's answers.
 func withHexIDs(span []byte) []byte {
 	return base64ID.ReplaceAllFunc(span, func(field []byte) []byte {
 		value := bytes.LastIndexByte(field[:len(field)-1], '"') + 1

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// shape gives the spans of a tree the kinds and peers that [Trace] promises, and returns what takes n's place.
+// shape gives the spans of a tree the kinds that [Trace] promises, and returns what takes n's place.
 func (t *tidier) shape(n *node, depth int) []*node {
 	if depth >= deepestTrace {
 		t.notes[tooDeep] += len(n.children)
@@ -74,15 +74,12 @@ func (t *tidier) markBorders(n *node) {
 // shapeCall leaves a client span only its servers. Spans of its own process below it are
 // phases of the call, such as connecting, or else they are the real calls, as attempts are.
 func (t *tidier) shapeCall(n *node) {
-	n.children = slices.DeleteFunc(n.children, func(child *node) bool { return !child.leadsAway(t.notes) })
+	n.children = slices.DeleteFunc(n.children, func(child *node) bool { return !child.leadsAway() })
 	only := func(kind Kind) bool {
 		return !slices.ContainsFunc(n.children, func(child *node) bool { return child.kind != kind })
 	}
 	switch {
-	case len(n.children) == 0:
-		t.notes.add(untraced)
-		n.peer = cmp.Or(n.peer, t.text(unknownPeer))
-	case only(Server): // The first is its peer, once their times are settled.
+	case only(Server):
 	case only(Consumer):
 		n.kind = Producer
 	default:
@@ -92,17 +89,9 @@ func (t *tidier) shapeCall(n *node) {
 }
 
 // leadsAway reports whether n, which has been shaped, is or holds a call that is known for one.
-func (n *node) leadsAway(notes *notes) bool {
-	if n.kind != Internal && n.kind != Client || n.kind == Client && (n.method != 0 || n.flags.has(database)) {
-		return true
-	}
-	if slices.ContainsFunc(n.children, func(child *node) bool { return child.leadsAway(notes) }) {
-		return true
-	}
-	if n.kind == Client {
-		notes[untraced]-- // It was counted, and is no call after all.
-	}
-	return false
+func (n *node) leadsAway() bool {
+	known := n.kind != Internal && (n.kind != Client || n.method != 0 || n.flags.has(database))
+	return known || slices.ContainsFunc(n.children, (*node).leadsAway)
 }
 
 // shapeRequest counts a request once that both a server and its framework have recorded.

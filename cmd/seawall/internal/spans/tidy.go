@@ -88,6 +88,9 @@ func (t *tidier) store(root *node, to *sorter) (err error) {
 		r := n.record
 		if r.kind == Client && len(n.children) > 0 {
 			r.peer = t.service(&n.children[0].record)
+		} else if r.kind == Client {
+			t.notes.add(untraced)
+			r.peer = cmp.Or(r.peer, t.text(unknownPeer))
 		}
 		r.order, r.trace, r.id, r.parent = root.start, t.traces, count, uint64(len(n.children))
 		if count++; err == nil {
