@@ -2,8 +2,11 @@ package manual_test
 
 import (
 	"encoding/json"
+	"errors"
+	"maps"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -38,6 +41,8 @@ func checkYAML(dir string, e excerpt) []fault {
 	switch {
 	case keys["scrape_configs"] != nil:
 		return faultsIn(e, ".yaml", run(dir, "promtool", "check", "config", "--syntax-only", save("prometheus.yaml")))
+	case keys["exporters"] != nil:
+		return faultsIn(e, ".yaml", checkCollector(e.text))
 	case keys["services"] != nil:
 		editor, err = scenarioSchema, run(dir, command, "sim", save("mine.yaml"))
 	default:
@@ -49,6 +54,30 @@ func checkYAML(dir string, e excerpt) []fault {
 		}
 	}
 	return faultsIn(e, ".yaml", err)
+}
+
+// checkCollector requires of an OpenTelemetry Collector's configuration that it has a pipeline, whose parts it defines.
+func checkCollector(text string) error {
+	var config struct {
+		Receivers, Exporters map[string]any
+		Service              struct {
+			Pipelines map[string]struct{ Receivers, Exporters []string }
+		}
+	}
+	if err := yaml.Load([]byte(text), &config, yaml.WithKnownFields()); err != nil {
+		return err
+	}
+	var receivers, exporters []string
+	for _, p := range config.Service.Pipelines {
+		receivers, exporters = append(receivers, p.Receivers...), append(exporters, p.Exporters...)
+	}
+	same := func(used []string, defined map[string]any) bool {
+		return len(used) > 0 && slices.Equal(slices.Compact(slices.Sorted(slices.Values(used))), slices.Sorted(maps.Keys(defined)))
+	}
+	if !same(receivers, config.Receivers) || !same(exporters, config.Exporters) {
+		return errors.New("its pipelines do not use just the receivers and exporters that it defines")
+	}
+	return nil
 }
 
 // checkQueries parses one query a line.

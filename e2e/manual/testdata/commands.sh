@@ -8,6 +8,8 @@ seawall() {
 	case ${MENTIONED:+mentioned}$1:$2 in
 	mentioned* | demo:* | proxy:* | lab:* | drill:*) "$SEAWALL" "$@" --help ;; # It serves, or takes many seconds.
 	sim:found/*) "$SEAWALL" "$@" --help ;;                                     # A drill would have written its file.
+	learn:--listen) "$SEAWALL" "$@" --help ;;                                  # It waits for spans.
+	learn:traces.jsonl) shift 2 && "$SEAWALL" learn example "$@" ;;            # A collector would have written its file.
 	*) "$SEAWALL" "$@" ;;
 	esac
 }
