@@ -150,8 +150,7 @@ func TestSettlingCorrectsTheEstimateOnce(t *testing.T) {
 	run(t, vendor(), func(t *testing.T, g *outbound.Guard) {
 		settle := wantWait(t, g, 100, 0)
 		time.AfterFunc(100*ms, func() { settle(30); settle(0) })
-		settle = wantWait(t, g, 80, 100*ms) // It is woken by what comes back.
-		settle(130)
+		wantWait(t, g, 80, 100*ms)(130) // It is woken by what comes back.
 		wantWait(t, g, 10, 600*ms)(1 << 30)
 		wantWait(t, g, 10, 1100*ms)
 	})

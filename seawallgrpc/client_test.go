@@ -152,6 +152,17 @@ func TestAPushbackDelaysTheRetry(t *testing.T) {
 	}
 }
 
+func TestAPushbackHoldsBackAllCallsUnlessItConcernsOneKey(t *testing.T) {
+	for code, runs := range map[codes.Code]int{codes.ResourceExhausted: 1, codes.Aborted: 2} {
+		s := serve(t, answers(metadata.Pairs("grpc-retry-pushback-ms", "600000"), code, codes.OK))
+		conn := guarded(t, newGuard(t, outbound.Config{Quota: &outbound.QuotaConfig{}}), s)
+		call(t.Context(), conn, get, "it", "idempotency-key", "one")
+		if got := call(t.Context(), conn, get, "it"); int(s.ran.Load()) != runs {
+			t.Errorf("after %v: %v, and %d runs", code, got.err, s.ran.Load())
+		}
+	}
+}
+
 func TestACallersOwnMistakeIsNoFailureOfTheServer(t *testing.T) {
 	for name, send := range map[string]func(*grpc.ClientConn) result{
 		"text that is not UTF-8":   func(conn *grpc.ClientConn) result { return call(t.Context(), conn, get, "\xff") },
