@@ -18,6 +18,7 @@ import (
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/proxy"
 	"github.com/seawall-go/seawall/internal/proxy/backends"
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 	"github.com/seawall-go/seawall/outbound"
 )
 
@@ -39,7 +40,7 @@ type proxyCommand struct {
 func (c *proxyCommand) Run(ctx context.Context) error {
 	// Go ends a program whose log has lost its reader.
 	signal.Ignore(syscall.SIGPIPE)
-	log := proxy.NewLog(os.Stderr, c.format)
+	log := telemetry.NewLog(os.Stderr, c.format)
 	defer log.Flush()
 	slog.SetDefault(slog.New(log)) // for net/http and the other libraries, which use the default loggers
 	switch err := c.serve(ctx, slog.Default()); {

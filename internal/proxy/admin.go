@@ -9,6 +9,7 @@ import (
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/hidden"
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 	"github.com/seawall-go/seawall/outbound"
 )
 
@@ -41,7 +42,7 @@ func (p *Proxy) watch() (http.Handler, error) {
 	for _, l := range p.listeners {
 		policies = append(policies, l, l.pool.resolver, l.pool.checker)
 	}
-	return p.backends.Metrics(policies, func() int64 { return droppedBy(p.logger) })
+	return p.backends.Metrics(policies, func() int64 { return telemetry.DroppedBy(p.logger) })
 }
 
 type listenerState struct {
@@ -73,7 +74,7 @@ func (p *Proxy) state() map[string]any {
 		}
 		listeners = append(listeners, s)
 	}
-	sections := map[string]any{"proxy": listeners, "log": logState{droppedBy(p.logger)}}
+	sections := map[string]any{"proxy": listeners, "log": logState{telemetry.DroppedBy(p.logger)}, "access_log": logState{p.outputs.Log.Dropped()}}
 	if p.set != nil {
 		sections["reload"] = p.set.Stats()
 	}

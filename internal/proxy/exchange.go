@@ -7,6 +7,7 @@ import (
 
 	"github.com/seawall-go/seawall/internal/adapter/balance"
 	"github.com/seawall-go/seawall/internal/call/deadline"
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 )
 
 // An exchange is one request on its way between the gate and the upstreams, and
@@ -15,8 +16,9 @@ type exchange struct {
 	context.Context
 	site    *site
 	w       http.ResponseWriter
-	upload  *upload   // nil if the request has no body
-	tunnel  io.Closer // the upstream's end of an upgraded connection
+	entry   *telemetry.Entry // nil unless the request is logged, counted or traced
+	upload  *upload          // nil if the request has no body
+	tunnel  io.Closer        // the upstream's end of an upgraded connection
 	pace    pace
 	call    call
 	route   balance.Request[*upstream]

@@ -12,6 +12,7 @@ import (
 	"github.com/seawall-go/seawall/internal/check/route"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/hidden"
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 )
 
 // fallbacks stand outside the gate, so that they also cover its refusals and its
@@ -60,6 +61,7 @@ func (f *fallbacks) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (f *fallbacks) report(s *fallbackWriter) {
 	if s.source != "" {
+		telemetry.EntryOf(s).FellBack(s.source)
 		name := hidden.Of(f.owner.gate.Load()).Config().Name
 		f.owner.degraded.Emit(s.request.Context(), seawall.Event{Kind: seawall.Degraded, Policy: name, Route: s.config.Match, State: s.source})
 	}

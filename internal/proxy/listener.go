@@ -14,6 +14,7 @@ import (
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/hidden"
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/policy"
 )
@@ -21,8 +22,9 @@ import (
 // A listener is one entry of the proxy list.
 type listener struct {
 	*server
-	pool  *pool
-	cache lastGoodCache
+	outputs *telemetry.Outputs
+	pool    *pool
+	cache   lastGoodCache
 	// degraded hears of each fallback that is served.
 	degraded observe.List
 
@@ -39,7 +41,7 @@ func (p *Proxy) newListener(c policyfile.Listener, descriptors share) (*listener
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{server: s, pool: newPool(s.address(), s.logger, Surroundings{Env: env.New(nil)}, nil)}
+	l := &listener{server: s, outputs: &p.outputs, pool: newPool(s.address(), s.logger, Surroundings{Env: env.New(nil)}, nil)}
 	l.cache.now = time.Now
 	gate, guard := s.address(), s.address()
 	if p.set == nil { // Its own are then the ones that it names.
@@ -111,6 +113,7 @@ func (l *listener) prepare(file *policyfile.File, c policyfile.Listener, set *po
 			guard = cmp.Or(maps.Collect(set.Guards())[c.Outbound], guard)
 		}
 		l.identity.Store(identity)
+		l.recorder.Store(&telemetry.Recorder{Outputs: *l.outputs, Listener: l.address(), TrustedProxies: hidden.Of(gate).Config().TrustedProxies})
 		l.pool.update(c, guardConfig, trust)
 		l.handle(l.newHandler(c, gate, guard))
 	}, nil

@@ -19,6 +19,7 @@ import (
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/hidden"
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 	"github.com/seawall-go/seawall/policy"
 )
 
@@ -30,6 +31,7 @@ type Proxy struct {
 	listeners []*listener
 	admin     *server      // nil unless it is named
 	metrics   http.Handler // of admin
+	outputs   telemetry.Outputs
 	shutdown  atomic.Pointer[policyfile.Shutdown]
 	ready     atomic.Bool
 }
@@ -88,6 +90,7 @@ func (p *Proxy) bind(file policyfile.File) (err error) {
 			}
 		}
 	}()
+	p.outputs.Log = new(telemetry.AccessLog)
 	shares, adminShare := shareDescriptors(descriptorLimit(), len(file.Proxy))
 	for i, c := range file.Proxy {
 		l, err := p.newListener(c, shares[i])
@@ -125,7 +128,12 @@ func (p *Proxy) prepare(file policyfile.File) (commit func(), err error) {
 	if err != nil {
 		return nil, fmt.Errorf("admin.token: %w", err)
 	}
+	openLog, err := p.outputs.Log.Prepare(file.AccessLog, p.logger)
+	if err != nil {
+		return nil, fmt.Errorf("access_log.to: %w", err)
+	}
 	return func() {
+		openLog()
 		for _, commit := range commits {
 			commit()
 		}
@@ -154,6 +162,7 @@ func (p *Proxy) Run(ctx context.Context) error {
 	if p.set != nil {
 		defer p.set.Close()
 	}
+	defer p.outputs.Log.Close()
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	defer running.Wait()

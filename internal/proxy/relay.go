@@ -42,7 +42,9 @@ func (r relay) Send(send *httpsend.Send, req *http.Request) (*http.Response, err
 	}
 
 	x.pace.watch(x.attempt)
+	x.entry.Sending(u.name, req.Header)
 	resp, err := r.pool.send(u, send, req)
+	x.entry.Sent(resp, err)
 	x.pace.pause()
 	if failure, ok := errors.AsType[*httpsend.Failure](err); ok {
 		if failure.Kind == httpsend.Shortage {

@@ -59,6 +59,7 @@ func (x *exchange) shortenTimeout(h http.Header) {
 func (relay) Ended(attempt deadline.Work, code rpc.Code, advice hints.Advice) {
 	x := exchangeOf(attempt)
 	x.pace.pause()
+	x.entry.Ended(code)
 	x.call.status = code.HTTPStatus()
 	if code == rpc.DeadlineExceeded && x.route.Hurried { // An impatient client proves nothing.
 		return

@@ -14,6 +14,7 @@ import (
 
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 )
 
 // finishTimeout is how long a client has to take the end of a response that is ready,
@@ -28,6 +29,7 @@ type server struct {
 	socket   *cappedListener
 	http     http.Server
 	handler  atomic.Pointer[http.Handler]
+	recorder atomic.Pointer[telemetry.Recorder]
 	identity atomic.Pointer[certificate]
 	requests atomic.Int64 // under way, with the tunnels that http.Server forgets
 	leaving  atomic.Bool  // the proxy is stopping
@@ -88,13 +90,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.requests.Add(1)
 	defer s.requests.Add(-1)
 	w = &closingWriter{ResponseWriter: w, leaving: &s.leaving}
-	if r.Method == http.MethodConnect {
-		http.Error(w, "this proxy opens no tunnels with CONNECT", http.StatusNotImplemented)
-	} else if h := *s.handler.Load(); r.ProtoAtLeast(1, 1) {
-		h.ServeHTTP(w, r)
-	} else {
-		serveUnframed(h, w, r)
-	}
+	s.recorder.Load().Serve(w, r, s.dispatch)
 	// What net/http does from here on has no time limit of its own.
 	if r.ProtoMajor == 1 {
 		control, end := http.NewResponseController(w), time.Now().Add(min(finishTimeout, s.http.ReadHeaderTimeout))
@@ -102,6 +98,16 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			_ = control.SetReadDeadline(end) // It fails only on a closed connection.
 		}
 		_ = control.SetWriteDeadline(end.Add(s.http.IdleTimeout))
+	}
+}
+
+func (s *server) dispatch(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodConnect {
+		http.Error(w, "this proxy opens no tunnels with CONNECT", http.StatusNotImplemented)
+	} else if h := *s.handler.Load(); r.ProtoAtLeast(1, 1) {
+		h.ServeHTTP(w, r)
+	} else {
+		serveUnframed(h, w, r)
 	}
 }
 

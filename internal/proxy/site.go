@@ -14,12 +14,14 @@ import (
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/adapter/httpclient"
 	"github.com/seawall-go/seawall/internal/adapter/httpserver"
+	"github.com/seawall-go/seawall/internal/adapter/problem"
 	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/hidden"
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 	"github.com/seawall-go/seawall/outbound"
 )
 
@@ -66,7 +68,7 @@ func (s *site) reverseProxy(guard *outbound.Guard) *httputil.ReverseProxy {
 
 // ServeHTTP relays a request that the gate has admitted.
 func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	x := &exchange{Context: r.Context(), site: s, w: w, call: s.callOf(w, r)}
+	x := &exchange{Context: r.Context(), site: s, w: w, entry: telemetry.EntryOf(w), call: s.callOf(w, r)}
 	x.pace.w, x.route.Balancer = w, s.pool.balancer
 	defer x.end()
 	next := s.exempt
@@ -128,6 +130,7 @@ func fail(w http.ResponseWriter, r *http.Request, err error) {
 	x.noAnswer()
 	x.answerEarly(r)
 	if x.upload != nil && x.upload.broken.Load() && x.Err() == nil && x.pace.refusal == nil {
+		x.entry.Failed(problem.ErrBodyBroken)
 		http.Error(w, "the request's body is malformed or cut short", http.StatusBadRequest)
 		return
 	}

@@ -44,6 +44,9 @@ type handler struct {
 // ServeHTTP implements [http.Handler].
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route := h.sites.Current().Route(func() *http.Request { return r })
+	if witness := WitnessOf(w); witness != nil {
+		witness.Routed(route.Match)
+	}
 	if route.Exempt {
 		h.next.ServeHTTP(w, r)
 		return

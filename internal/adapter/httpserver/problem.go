@@ -25,6 +25,7 @@ func Error(w http.ResponseWriter, r *http.Request, err error) {
 		gated.err = err
 		gated.exchange.Began = !verdict.Unstarted(err)
 	}
+	tellFailure(w, err)
 	var c *call
 	if ok {
 		c = gated.call
@@ -59,6 +60,7 @@ func unwrapTo[T any](w http.ResponseWriter) (found T, ok bool) {
 // fail answers with err in the gate's own name.
 func (w *response) fail(err error) {
 	w.err = err
+	tellFailure(w.w, err)
 	p := problem.Of(err)
 	status, body := spell(w.Header(), w.call, p)
 	if w.plain { // Whatever the handler meant to encode, this is not.

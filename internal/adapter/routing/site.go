@@ -4,6 +4,7 @@ package routing
 
 import (
 	"cmp"
+	"net"
 	"net/http"
 	"net/netip"
 	"slices"
@@ -127,7 +128,7 @@ func (r *Route) address(remote string, fields header.Fields) string {
 	case !ok:
 		return remote
 	case holds(r.config.TrustedProxies, addr):
-		addr = r.forwardedFor(fields, addr)
+		addr = followForwardedFor(r.config.TrustedProxies, fields, addr)
 	case addr.Is4() && remote[0] != '[':
 		host, _, _ := strings.Cut(remote, ":")
 		return host
@@ -138,11 +139,21 @@ func (r *Route) address(remote string, fields header.Fields) string {
 	return netip.PrefixFrom(addr, 64).Masked().String()
 }
 
+// ClientAddress returns the address of the client whose request came from remote, perhaps through trusted proxies.
+func ClientAddress(trusted []netip.Prefix, remote string, fields header.Fields) string {
+	if ComesFrom(trusted, remote) {
+		addr, _ := parseAddress(remote)
+		return followForwardedFor(trusted, fields, addr).String()
+	}
+	host, _, _ := net.SplitHostPort(remote) // It is that of a socket.
+	return host
+}
+
 var forwardedFor = header.Named("X-Forwarded-For")
 
-// forwardedFor follows X-Forwarded-For from its end, for as long as a trusted
+// followForwardedFor follows X-Forwarded-For from its end, for as long as a trusted
 // proxy wrote it. What stands before that is whatever the client sent.
-func (r *Route) forwardedFor(fields header.Fields, addr netip.Addr) netip.Addr {
+func followForwardedFor(trusted []netip.Prefix, fields header.Fields, addr netip.Addr) netip.Addr {
 	for _, hops := range slices.Backward(fields.Values(forwardedFor)) {
 		for hops != "" {
 			comma := strings.LastIndexByte(hops, ',')
@@ -150,7 +161,7 @@ func (r *Route) forwardedFor(fields header.Fields, addr netip.Addr) netip.Addr {
 			if !ok {
 				return addr
 			}
-			if addr, hops = hop, hops[:max(comma, 0)]; !holds(r.config.TrustedProxies, addr) {
+			if addr, hops = hop, hops[:max(comma, 0)]; !holds(trusted, addr) {
 				return addr
 			}
 		}

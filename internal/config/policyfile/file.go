@@ -45,6 +45,8 @@ type File struct {
 	Proxy []Listener
 	// Admin is the proxy's listener for probes and operators. It is off unless named.
 	Admin Admin
+	// AccessLog makes the proxy write a line for each request. It is off unless named.
+	AccessLog AccessLog
 	// Shutdown says how the proxy stops.
 	Shutdown Shutdown
 
@@ -137,6 +139,8 @@ func (f File) Resolve() (File, error) {
 	f.Admin, err = f.Admin.Resolve()
 	p.Nest("Admin", err)
 	checkAddressesDiffer(&p, f.Proxy, f.Admin)
+	f.AccessLog, err = f.AccessLog.Resolve()
+	p.Nest("AccessLog", err)
 	f.Shutdown, err = f.Shutdown.Resolve()
 	p.Nest("Shutdown", err)
 	checkAccepted(&p, f.Accept)
