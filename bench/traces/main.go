@@ -1,4 +1,4 @@
-// Traces times "seawall learn" on a million spans in each format, on two cores, and on ten times as many.
+// Traces times "seawall learn" on a million spans in each format of JSON, on two cores, and on ten times as many.
 package main
 
 import (
@@ -33,17 +33,16 @@ func main() {
 	for _, row := range []struct {
 		name     string
 		millions int
-		write    func(path string, spans int)
+		export
 	}{
-		{"OTLP JSON lines", 1, export{format: otlpLines}.write},
-		{"OTLP JSON lines with gzip", 1, export{format: otlpLines, compressed: true}.write},
-		{"OTLP as one document, out of order", 1, export{format: otlpDocument}.write},
-		{"OTLP protobuf, from seawall sim", 1, simulate},
-		{"Jaeger", 1, export{format: jaeger}.write},
-		{"Zipkin", 1, export{format: zipkin}.write},
-		{"OTLP as one document, out of order", 10, export{format: otlpDocument}.write},
+		{"OTLP JSON lines", 1, export{format: otlpLines}},
+		{"OTLP JSON lines with gzip", 1, export{format: otlpLines, compressed: true}},
+		{"OTLP as one document, out of order", 1, export{format: otlpDocument}},
+		{"Jaeger", 1, export{format: jaeger}},
+		{"Zipkin", 1, export{format: zipkin}},
+		{"OTLP as one document, out of order", 10, export{format: otlpDocument}},
 	} {
-		name, path := fmt.Sprintf("%2d million: %s", row.millions, row.name), filepath.Join(harness.Dir(), "traces.pb")
+		name, path := fmt.Sprintf("%2d million: %s", row.millions, row.name), filepath.Join(harness.Dir(), "traces")
 		if !strings.Contains(name, *only) {
 			continue
 		}
@@ -73,20 +72,6 @@ func measure(name, path string, spans int) (took time.Duration, peak float64) {
 	fmt.Printf("%-52s %8.0f %6.1fs %6.1fs %7.0f\n", name, float64(must.Get(os.Stat(path)).Size())/1e6,
 		took.Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), peak/1e6)
 	return took, peak
-}
-
-// simulate records a system whose requests have ten spans.
-func simulate(path string, spans int) {
-	scenario := harness.WriteFile("system.yaml", fmt.Sprintf(`
-duration: %ds
-services:
-  web: {replicas: 2, work: 2ms, calls: [{to: cart}, {to: mailer, async: true}]}
-  cart: {work: 3ms, calls: [{to: db, times: 2}, {to: db, chance: 25%%}]}
-  db: {workers: 8, work: {mean: 4ms}}
-  mailer: {work: 5ms}
-load: [{to: web, rate: 530/s}]
-`, spans/5000))
-	must.Get(exec.Command(harness.Seawall(), "sim", scenario, "--traces", path).Output())
 }
 
 // An export is a file of made-up traces.

@@ -193,7 +193,7 @@ func kindNamed(name string) Kind {
 
 // rpcStatuses has gRPC's codes by number and by name. Any other is a failure.
 var rpcStatuses = map[string]Status{
-	"1": Canceled, "cancelled": Canceled, "canceled": Canceled, //nolint:misspell // gRPC has one spelling, and Connect the other.
+	"1": Canceled, "cancelled": Canceled, "canceled": Canceled, // gRPC has one spelling, and Connect the other.
 	"4": TimedOut, "deadline_exceeded": TimedOut,
 	"3": OK, "invalid_argument": OK, "5": OK, "not_found": OK, "6": OK, "already_exists": OK, "7": OK, "permission_denied": OK,
 	"9": OK, "failed_precondition": OK, "11": OK, "out_of_range": OK, "16": OK, "unauthenticated": OK,

@@ -277,7 +277,7 @@ func TestOneLongDocumentOutOfOrderIsNeverHeldWhole(t *testing.T) {
 
 // The collector's protobuf has each resource after its spans.
 func TestAnyNumberOfSpansMayComeBeforeTheirResource(t *testing.T) {
-	const spans = mostWaitingSpans + 10
+	const spans = max(mostWaitingSpans, mostTraceSpans) + 10
 	many := asOTLP(made{trace: 2, id: 1, service: "late", start: 500, end: 501})
 	list := many.ResourceSpans().At(0).ScopeSpans().At(0).Spans()
 	for id := uint64(2); id <= spans; id++ {
@@ -290,9 +290,13 @@ func TestAnyNumberOfSpansMayComeBeforeTheirResource(t *testing.T) {
 	if strings.Index(request, "late") < len(request)/2 {
 		t.Fatal("the resource comes first")
 	}
-	traces, _ := read(t, asProtobuf(checkout[:2]...)+request+asProtobuf(checkout[2:]...))
-	if len(traces) != 2 || outline(traces[0]) != checkoutOutline || traces[1].Root.Service != "late" || len(traces[1].Root.Children) != spans-1 {
-		t.Errorf("there are %d traces, or one is not whole", len(traces))
+	traces, notes := read(t, asProtobuf(checkout[:2]...)+request+asProtobuf(checkout[2:]...))
+	late := 0
+	for _, trace := range traces[1:] {
+		trace.Root.Walk(func(s *Span) { late += strings.Count(s.Service, "late") })
+	}
+	if outline(traces[0]) != checkoutOutline || late != mostTraceSpans || !hasNote(notes, tooLong, spans-mostTraceSpans) {
+		t.Errorf("%d spans have their service, and the notes are %q", late, notes)
 	}
 }
 

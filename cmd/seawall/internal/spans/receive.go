@@ -64,7 +64,9 @@ func (r *Recording) Receive(ctx context.Context, listener net.Listener) error {
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 		defer cancel()
 		_ = server.Shutdown(grace) // A request that takes longer is told to go elsewhere.
-		<-served
+		if err = <-served; errors.Is(err, http.ErrServerClosed) {
+			err = nil
+		}
 	}
 	rc.mu.Lock()
 	defer rc.mu.Unlock()

@@ -34,9 +34,10 @@ func TestUntidyTracesGiveATreeAndANote(t *testing.T) {
 	}{
 		"doubled": {slices.Concat(checkout, checkout[1:3]), doubled, 2, checkoutOutline},
 		"a shared id": {changed(checkout, func(m *made) {
-			if m.id == 3 {
+			switch m.id {
+			case 3:
 				m.id, m.parent = 2, 1
-			} else if m.id == 4 {
+			case 4:
 				m.parent = 2
 			}
 		}), sharedID, 1, checkoutOutline},

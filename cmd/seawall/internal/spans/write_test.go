@@ -29,10 +29,10 @@ services:
 load: [{to: web, route: POST /orders/17, rate: 40/s}]
 `
 
-func simulate(t testing.TB, text string, encoding Encoding) (*scenario.Scenario, result.Run, []byte) {
+func simulateShop(t testing.TB, encoding Encoding) (*scenario.Scenario, result.Run, []byte) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "system.yaml")
-	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+	if err := os.WriteFile(path, []byte(shop), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	scenarios, err := scenario.Read(path)
@@ -48,19 +48,19 @@ func simulate(t testing.TB, text string, encoding Encoding) (*scenario.Scenario,
 }
 
 func TestTracingARunChangesNoResult(t *testing.T) {
-	s, traced, file := simulate(t, shop, JSONLines)
+	s, traced, file := simulateShop(t, JSONLines)
 	plain, err := virtualnet.Run(t.Context(), s, 1, func(time.Duration) {})
 	if err != nil || !reflect.DeepEqual(traced, plain) {
 		t.Errorf("the results differ; the error is %v", err)
 	}
-	if _, _, again := simulate(t, shop, JSONLines); len(file) == 0 || !bytes.Equal(file, again) {
+	if _, _, again := simulateShop(t, JSONLines); len(file) == 0 || !bytes.Equal(file, again) {
 		t.Error("the same seed wrote another file")
 	}
 }
 
 func TestASimulatedRunReadsBackAsItsCalls(t *testing.T) {
-	_, _, lines := simulate(t, shop, JSONLines)
-	_, _, protobuf := simulate(t, shop, Protobuf)
+	_, _, lines := simulateShop(t, JSONLines)
+	_, _, protobuf := simulateShop(t, Protobuf)
 	traces, notes := read(t, string(lines))
 	if others, _ := read(t, string(protobuf)); !reflect.DeepEqual(traces, others) || len(notes) > 0 {
 		t.Errorf("the encodings differ, or the traces are untidy: %q", notes)
