@@ -29,11 +29,9 @@ func (l *link) findPoolBeforeSpans() {
 	if p.size == 0 {
 		return
 	}
-	waited := p.waiters(turns)
-	// The caller's own workers make the same plateau, if it does little but this call.
+	// The caller's own workers make the same plateau, if it does little but this call. That little then comes after the wait.
 	whole := newLine(l.from.wholePassages())
-	if v := whole.weigh(queue{size: p.size}); whole.holds(v) && v.early*20 <= v.waiters &&
-		float64(v.waiters)/float64(len(whole.passages)) > 0.98*float64(len(waited))/float64(len(l.from.visits())) {
+	if v := whole.weigh(queue{size: p.size}); whole.holds(v) && v.early*20 <= v.waiters && (finding{verdict: v, passages: whole.passages}).afterWait() > 0.8 {
 		return
 	}
 	// A connection that is kept between calls, as for a transaction, is held for longer than their spans.
@@ -41,6 +39,7 @@ func (l *link) findPoolBeforeSpans() {
 	if f := examine(l.sectionPassages()); f.weight > 0 && f.size == p.size && f.early*20 <= f.waiters && f.held() > 1.15*inCalls {
 		return
 	}
+	waited := p.waiters(turns)
 	l.addPool(p.size, len(waited), attempts, func(v *visit) time.Duration { return v.answered - v.sent })
 	l.pooledBefore = true
 	// A waiter's own work before the call is taken to be that of the last request that did not wait.

@@ -17,8 +17,9 @@ func (sys *system) findQueueBetween(s *service) {
 	workers := examine(passages)
 	pools, weight := sys.examinePools(s, (*visit).transit)
 	mark := func(p passage, wait time.Duration) { p.visit.delayed = p.visit.delayed || wait > 0 }
-	// With one caller the two explain the same waits. Then the service can have only one number of workers.
-	pooled := weight > 1.1*workers.weight || weight > 0.9*workers.weight && (s.workers != nil || workers.handedOnByCaller())
+	// With one caller the two explain the same waits. But a connection is free only once the reply is back,
+	// and the next request must still travel. And the service can have only one number of workers.
+	pooled := weight > 1.1*workers.weight || weight > 0.9*workers.weight && (s.workers != nil || workers.afterWait() > 0.4)
 	if pooled {
 		for l, f := range pools {
 			visits, waiters := f.each(mark)
@@ -31,20 +32,4 @@ func (sys *system) findQueueBetween(s *service) {
 			s.workers = s.newLimit(workersKind, workers.size, waiters, visits, (*visit).duration)
 		}
 	}
-}
-
-// handedOnByCaller tells a pool from workers. A connection is free only once the reply is back, and the
-// next request must still travel. So its waiters spend as long on the network as others, after their wait.
-func (f finding) handedOnByCaller() bool {
-	var waiters, others []time.Duration
-	f.outside = 0
-	f.each(func(p passage, wait time.Duration) {
-		if wait > 0 {
-			waiters = append(waiters, p.gap-wait)
-		} else {
-			others = append(others, p.gap)
-		}
-	})
-	median := func(times []time.Duration) float64 { return quantile(sortedSeconds(times, time.Duration.Abs), 0.5) }
-	return len(waiters) > 0 && median(waiters) > 0.4*median(others)
 }

@@ -31,6 +31,14 @@ var limited = []struct {
 			workers.with(func() { s.sleep(s.exponential(10 * ms)); s.call("db", 9500*time.Microsecond) })
 		})
 	}},
+	{"workers that do little but one call", 88, "web", func(a *app) func(scope) {
+		workers := a.semaphore(2)
+		return web(func(s scope) { workers.with(func() { s.sleep(ms); s.call("db", 20*ms) }) })
+	}},
+	{"a pool of a caller that does little else", 93, "db", func(a *app) func(scope) {
+		pool := a.semaphore(2)
+		return web(func(s scope) { s.sleep(ms); pool.with(func() { s.call("db", 20*ms) }) })
+	}},
 	{"workers between the spans", 392, "api", func(a *app) func(scope) {
 		workers := a.semaphore(8)
 		return web(func(s scope) {

@@ -63,6 +63,25 @@ func (f finding) held() (seconds float64) {
 	return seconds
 }
 
+// afterWait returns what is left of a waiter's gap once its slot is free, as a share of the gap of
+// one that did not wait. It is near 1 if the wait comes first in the gap, and near 0 if it comes last.
+func (f finding) afterWait() float64 {
+	var waiters, others []time.Duration
+	f.outside = 0
+	f.each(func(p passage, wait time.Duration) {
+		if wait > 0 {
+			waiters = append(waiters, p.gap-wait)
+		} else {
+			others = append(others, p.gap)
+		}
+	})
+	if len(waiters) == 0 {
+		return 0
+	}
+	median := func(times []time.Duration) float64 { return quantile(sortedSeconds(times, time.Duration.Abs), 0.5) }
+	return median(waiters) / max(median(others), 1e-9)
+}
+
 // takeWaits takes the waits out of the visits' own time. If the queue was not quite
 // fair, nobody knows how long each one waited, and the work is that of the others.
 func (f finding) takeWaits() (visits []*visit, waiters int) {
