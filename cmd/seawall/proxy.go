@@ -77,7 +77,7 @@ func (c *proxyCommand) serve(ctx context.Context, logger *slog.Logger) error {
 }
 
 func (c *proxyCommand) open(logger *slog.Logger) (*proxy.Proxy, error) {
-	all := proxy.Backends{Stores: backends.Stores, Metrics: backends.Metrics}
+	all := proxy.Backends{Stores: backends.Stores, Metrics: backends.Metrics, Tracer: backends.Tracer}
 	switch {
 	case c.Policy != "" && (c.Listen != "" || c.To != nil || c.DryRun):
 		return nil, errors.New("--policy cannot go with --listen, --to or --dry-run; write listen, to and dry_run in the file")

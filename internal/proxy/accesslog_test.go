@@ -250,6 +250,9 @@ func TestAnAccessLogThatNobodyReadsDelaysNoRequestAndCountsWhatItDrops(t *testin
 	if !regexp.MustCompile(`"access_log": \{\s*"dropped": [1-9]`).MatchString(r.get(r.adminURL("/state")).body) {
 		t.Error("the state shows no dropped line")
 	}
+	if !regexp.MustCompile(`\nseawall_access_log_dropped_total [1-9]`).MatchString(r.scrape().body) {
+		t.Error("the metrics show no dropped line")
+	}
 	var told, written int64
 	for lines := json.NewDecoder(reader); told+written < requests; {
 		var line struct{ Lines, Status int64 }

@@ -34,7 +34,7 @@ func (p *Proxy) adminHandler(token string) http.Handler {
 }
 
 // watch starts to measure the policies, and returns the handler for Prometheus.
-func (p *Proxy) watch() (http.Handler, error) {
+func (p *Proxy) watch() (http.Handler, telemetry.Meter, error) {
 	var policies []observable
 	if p.set != nil {
 		policies = append(policies, p.set)
@@ -42,7 +42,7 @@ func (p *Proxy) watch() (http.Handler, error) {
 	for _, l := range p.listeners {
 		policies = append(policies, l, l.pool.resolver, l.pool.checker)
 	}
-	return p.backends.Metrics(policies, func() int64 { return telemetry.DroppedBy(p.logger) })
+	return p.backends.Metrics(policies, p.figures)
 }
 
 type listenerState struct {
@@ -67,16 +67,20 @@ type upstreamState struct {
 func (p *Proxy) state() map[string]any {
 	var listeners []listenerState
 	for _, l := range p.listeners {
-		s := listenerState{Listen: l.address(), LastGoodBytes: l.cache.size(), Clients: l.socket.connected(), IdleClosed: l.socket.idleClosed.Load()}
-		r := l.pool.settings.Load()
-		for _, u := range r.upstreams {
-			s.Upstreams = append(s.Upstreams, upstreamState{u.name, l.pool.balancer.Passes(&u.Upstream), u.Aside(), u.Load(), u.LastFailure()})
-		}
-		listeners = append(listeners, s)
+		listeners = append(listeners, l.state())
 	}
 	sections := map[string]any{"proxy": listeners, "log": logState{telemetry.DroppedBy(p.logger)}, "access_log": logState{p.outputs.Log.Dropped()}}
 	if p.set != nil {
 		sections["reload"] = p.set.Stats()
 	}
 	return sections
+}
+
+func (l *listener) state() listenerState {
+	s := listenerState{Listen: l.address(), LastGoodBytes: l.cache.size(), Clients: l.socket.connected(), IdleClosed: l.socket.idleClosed.Load()}
+	r := l.pool.settings.Load()
+	for _, u := range r.upstreams {
+		s.Upstreams = append(s.Upstreams, upstreamState{u.name, l.pool.balancer.Passes(&u.Upstream), u.Aside(), u.Load(), u.LastFailure()})
+	}
+	return s
 }

@@ -39,7 +39,9 @@ type Proxy struct {
 // Backends are the functions of package backends, which a program that only embeds a listener need not link.
 type Backends struct {
 	Stores  func(*slog.Logger) []policy.Option
-	Metrics func(policies []observable, dropped func() int64) (http.Handler, error)
+	Metrics func(policies []observable, figures func() telemetry.Figures) (http.Handler, telemetry.Meter, error)
+	// Tracer may be nil, and may return nil.
+	Tracer func(*slog.Logger) telemetry.Tracer
 }
 
 type observable = interface{ Observe(seawall.Observer) }
@@ -91,6 +93,9 @@ func (p *Proxy) bind(file policyfile.File) (err error) {
 		}
 	}()
 	p.outputs.Log = new(telemetry.AccessLog)
+	if p.backends.Tracer != nil {
+		p.outputs.Tracer = p.backends.Tracer(p.logger)
+	}
 	shares, adminShare := shareDescriptors(descriptorLimit(), len(file.Proxy))
 	for i, c := range file.Proxy {
 		l, err := p.newListener(c, shares[i])
@@ -103,7 +108,7 @@ func (p *Proxy) bind(file policyfile.File) (err error) {
 		if p.admin, err = listen(adminListener(file.Admin), adminShare, p.logger); err != nil {
 			return err
 		}
-		if p.metrics, err = p.watch(); err != nil {
+		if p.metrics, p.outputs.Meter, err = p.watch(); err != nil {
 			return err
 		}
 	}
@@ -162,7 +167,7 @@ func (p *Proxy) Run(ctx context.Context) error {
 	if p.set != nil {
 		defer p.set.Close()
 	}
-	defer p.outputs.Log.Close()
+	defer p.outputs.Close()
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
 	defer running.Wait()

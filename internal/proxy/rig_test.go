@@ -56,7 +56,7 @@ func start(t *testing.T, format string, args ...any) *rig {
 	r := &rig{t: t, path: filepath.Join(t.TempDir(), "seawall.yaml"), done: make(chan struct{})}
 	r.write(format, args...)
 	var err error
-	if r.Proxy, err = Load(r.path, slog.New(slog.NewTextHandler(&r.log, nil)), Backends{Stores: backends.Stores, Metrics: backends.Metrics}); err != nil {
+	if r.Proxy, err = Load(r.path, slog.New(slog.NewTextHandler(&r.log, nil)), Backends{Stores: backends.Stores, Metrics: backends.Metrics, Tracer: backends.Tracer}); err != nil {
 		t.Fatal(err)
 	}
 	r.url = "http://" + r.listeners[0].address()

@@ -24,6 +24,14 @@ type Outputs struct {
 	Tracer Tracer
 }
 
+// Close gives the last lines and spans a moment to get out.
+func (o *Outputs) Close() {
+	o.Log.Close()
+	if o.Tracer != nil {
+		o.Tracer.Close()
+	}
+}
+
 // A Recorder follows the requests of one listener.
 type Recorder struct {
 	Outputs
@@ -57,7 +65,7 @@ func (c *Recorder) Serve(w http.ResponseWriter, r *http.Request, next func(http.
 }
 
 func (q *Request) describe(r *http.Request, trusted []netip.Prefix) {
-	q.Client = routing.ClientAddress(trusted, r.RemoteAddr, header.HTTP(r.Header))
+	q.Client, q.Secure = routing.ClientAddress(trusted, r.RemoteAddr, header.HTTP(r.Header)), r.TLS != nil
 	q.Method, q.Host, q.Protocol, q.UserAgent = r.Method, r.Host, r.Proto, header.First(r.Header, "User-Agent")
 	if q.Path, _, _ = strings.Cut(r.RequestURI, "?"); !strings.HasPrefix(q.Path, "/") { // A whole URL may hold a password.
 		q.Path = r.URL.EscapedPath()
@@ -229,6 +237,8 @@ func (e *Entry) settle() {
 		q.Status, q.Waited = a.Status, a.Began+a.Waited
 	case e.whole:
 		e.begin(http.StatusOK)
+	case q.Status == 0:
+		q.Waited = time.Since(q.Start)
 	}
 	switch {
 	case q.Fallback != "":
@@ -240,6 +250,6 @@ func (e *Entry) settle() {
 		e.Failed(context.Canceled)
 	default:
 		e.Failed(cmp.Or(a.Err, errCutShort))
-		q.Reason = "cut_short"
+		q.Reason = CutShort
 	}
 }

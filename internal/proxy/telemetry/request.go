@@ -11,6 +11,9 @@ import (
 	"github.com/seawall-go/seawall/internal/adapter/rpc"
 )
 
+// CutShort is the reason of a response that broke on its way.
+const CutShort = "cut_short"
+
 // A Request is what is known of one request. Its texts may come from the client, and be of any length.
 type Request struct {
 	// ID is empty without an access log, and TraceID without a tracer.
@@ -20,6 +23,7 @@ type Request struct {
 	Client string
 	// Path is spelt as it came. It has no query, which may hold a secret.
 	Method, Host, Path, Protocol, UserAgent string
+	Secure                                  bool
 	// Route is the match of the gate's route, if there is one.
 	Route string
 

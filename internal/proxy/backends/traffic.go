@@ -1,0 +1,108 @@
+package backends
+
+import (
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
+)
+
+// The bounds on the labels of one listener. A value beyond them counts as other.
+const (
+	mostRoutes    = 200
+	mostUpstreams = 1000
+	longestLabel  = 256
+	other         = "other"
+)
+
+// classes are the values of the label status_class, by a status's first digit.
+var classes = [...]string{"none", "1xx", "2xx", "3xx", "4xx", "5xx"}
+
+// buckets are in seconds, and are those of the policies' own histograms.
+var buckets = [...]float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60}
+
+// A traffic is the [telemetry.Meter] behind the metrics. It counts without allocating.
+type traffic struct {
+	routes, upstreams table
+}
+
+func (t *traffic) CountRequest(q *telemetry.Request) {
+	t.routes.get(q.Listener, q.Route).count(q.Meaning(), q.Waited)
+}
+
+func (t *traffic) CountAttempt(q *telemetry.Request) {
+	t.upstreams.get(q.Listener, q.Last.Upstream).count(q.Last.Meaning(), q.Last.Waited)
+}
+
+// A series is the counts of one route or upstream, by class.
+type series [len(classes)]struct {
+	counts       [len(buckets) + 1]atomic.Uint64
+	microseconds atomic.Uint64
+}
+
+func (s *series) count(status int, waited time.Duration) {
+	class := &s[min(status/100, len(classes)-1)]
+	bucket, _ := slices.BinarySearch(buckets[:], waited.Seconds())
+	class.counts[bucket].Add(1)
+	class.microseconds.Add(uint64(waited.Round(time.Microsecond).Microseconds()))
+}
+
+// A table holds series by listener and name. The zero value is ready, and has room only for other.
+type table struct {
+	most int // names of one listener
+
+	mu     sync.RWMutex
+	series map[key]*series
+	names  map[string]int // of each listener
+}
+
+type key struct{ listener, name string }
+
+func (t *table) get(listener, name string) *series {
+	t.mu.RLock()
+	k := t.keyOf(listener, name)
+	s := t.series[k]
+	t.mu.RUnlock()
+	if s != nil {
+		return s
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.series == nil {
+		t.series, t.names = map[key]*series{}, map[string]int{}
+	}
+	if k = t.keyOf(listener, name); t.series[k] == nil {
+		t.series[k] = new(series)
+		t.names[listener]++
+	}
+	return t.series[k]
+}
+
+func (t *table) keyOf(listener, name string) key {
+	k := key{listener, name}
+	if len(name) > longestLabel || t.names[listener] >= t.most && t.series[k] == nil {
+		k.name = other
+	}
+	return k
+}
+
+// take returns every series, and then forgets those that are not in force. So their last counts
+// are shown, and upstreams that come and go do not use up the room.
+func (t *table) take(inForce func(key) bool) map[key]*series {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	all := maps.Clone(t.series)
+	for k := range all {
+		if inForce(k) {
+			continue
+		}
+		delete(t.series, k)
+		if t.names[k.listener]--; t.names[k.listener] == 0 {
+			delete(t.names, k.listener)
+		}
+	}
+	return all
+}
