@@ -30,7 +30,7 @@ type File struct {
 type Files struct{ Scenario, Policy File }
 
 // holdsSettings matches a file with more than comments.
-var holdsSettings = regexp.MustCompile(`(?m)^[ \t\x{feff}]*[^#\s\x{feff}]`)
+var holdsSettings = regexp.MustCompile(`(^|[\r\n])[ \t\x{feff}]*[^#\s\x{feff}]`)
 
 // ReadFiles reads a scenario, and a policy file that need not exist. A new one
 // begins as a copy of the one that the scenario names, if any.

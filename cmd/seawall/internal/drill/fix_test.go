@@ -95,7 +95,7 @@ func TestAGuardOfTheScenarioMovesToThePolicyFileWhenItChanges(t *testing.T) {
 }
 
 func TestThePolicyFileIsNotOverridden(t *testing.T) {
-	const mine = "outbound: {c: {timeout: {attempt: 300ms}}}\n"
+	const mine = "# Saved with old line ends.\routbound: {c: {timeout: {attempt: 300ms}}}\r"
 	r, system, policy := fix(t, insistent, mine, drill.Options{MaxFaults: 2})
 	if is(t, r, policy, mine); !r.Passed || strings.Contains(system, "budget") {
 		t.Errorf("%v\n%s", r, system)
