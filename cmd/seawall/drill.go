@@ -70,6 +70,9 @@ func (c *drillCommand) Run(ctx context.Context) error {
 	if c.Write == "" && !c.JSON {
 		fmt.Fprintln(os.Stderr, "Add --write DIR for scenario files that reproduce the findings.")
 	}
+	if c.Fix == "" && !c.JSON {
+		fmt.Fprintln(os.Stderr, "Add --fix seawall.yaml for a policy file that cures them.")
+	}
 	return errFailed
 }
 

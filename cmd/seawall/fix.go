@@ -55,7 +55,7 @@ func save(files ...drill.File) error {
 			return err
 		}
 		draft := fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
-		defer os.Remove(draft) //nolint:errcheck // It is gone once it has been moved.
+		defer os.Remove(draft) // It is gone once it has been moved.
 		if err := os.WriteFile(draft, f.Text, mode); err != nil {
 			return err
 		}

@@ -176,7 +176,9 @@ guards: # 4
 			}
 		}
 		for name := range before.Guards { // A variant cannot take a name away.
-			after.Guards[name] = after.Guards[name]
+			if _, kept := after.Guards[name]; !kept {
+				after.Guards[name] = mergedGuard{}
+			}
 		}
 		if diff, err := document.Diff(before, after); err != nil || written(decoded(t, written(before), string(diff))) != written(after) {
 			t.Fatalf("seed %d: %v; from\n%s\nto\n%s\nis not\n%s", seed, err, written(before), written(after), diff)

@@ -97,6 +97,9 @@ func assumedScope(services []string) string {
 	return fmt.Sprintf("Some sizes of %s are assumed, and not measured. If the real ones are smaller, the system may have weaknesses that this drill cannot see.", list(services))
 }
 
-func assumedFinding(services []string) string {
-	return fmt.Sprintf("It rests on an assumed size of %s. With %d times as much, it does not happen. Measure that, and drill again.", list(services), roomier)
+// restOn records the services whose assumed sizes the finding rests on, if any.
+func (f *Finding) restOn(services []string) {
+	if f.Assumed = services; len(services) > 0 {
+		f.Cause += fmt.Sprintf(" This finding rests on an assumed size of %s: with %d times as much, it is gone. Measure that, and drill again.", list(services), roomier)
+	}
 }

@@ -46,9 +46,6 @@ func (f *Finding) fields() []field {
 	if f.Accepted != "" {
 		fields = append(fields, field{"Known", "It is accepted: " + f.Accepted})
 	}
-	if len(f.Assumed) > 0 {
-		fields = append(fields, field{"Size", assumedFinding(f.Assumed)})
-	}
 	if f.Kind == Unhealthy {
 		return fields
 	}

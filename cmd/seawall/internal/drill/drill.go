@@ -222,9 +222,11 @@ func (d *drill) finding(ctx context.Context, w *weakness, q *inquiry) (f Finding
 	if f.Text, err = d.describe(ctx, w); err != nil {
 		return f, err
 	}
-	if f.Assumed, err = d.assumptions(ctx, q.small, w); err != nil {
+	assumed, err := d.assumptions(ctx, q.small, w)
+	if err != nil {
 		return f, err
 	}
+	f.restOn(assumed)
 	f.Scenario, err = reproduction(w.trial.scenario, w.expectation(), &f, nil)
 	return f, err
 }

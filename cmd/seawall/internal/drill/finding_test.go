@@ -219,7 +219,8 @@ load: [{to: web, route: /a, rate: 3/s, patience: 1s}, {to: web, rate: 4/s, patie
 	if spread, storm := find(t, r, drill.Spread, "db"), find(t, r, drill.Amplification, "db"); !slices.Equal(spread.Assumed, []string{"web"}) || storm.Assumed != nil {
 		t.Errorf("the spread rests on %q and the retries on %q, want web and nothing", spread.Assumed, storm.Assumed)
 	}
-	says(t, r.String(), "Some sizes of db and web are assumed", "It rests on an assumed size of web", "workers (assumed)")
+	says(t, r.String(), "Some sizes of db and web are assumed", "workers (assumed)")
+	says(t, find(t, r, drill.Spread, "db").Cause, "rests on an assumed size of web")
 
 	r = run(t, parse(t, "{duration: 10s, services: {db: {workers: 1, assumed: workers, work: 50ms}}, load: [{to: db, rate: 30/s}]}"), drill.Options{})
 	if f := only(t, r, drill.Unhealthy, "db"); len(f.Assumed) != 1 {

@@ -77,13 +77,14 @@ func (d *drill) unhealthy(ctx context.Context, r *Report, sys *system, a *health
 		ID: findingID(Unhealthy, a.service), Kind: Unhealthy, Service: a.service, Seeds: []uint64{d.Seed},
 		Text: a.text, Cause: a.cause, Also: []Fault{}, Failed: []string{},
 	}
-	f.Assumed, err = restsOn(ctx, sys, sys.assumed(), func(ctx context.Context, roomy *system) (bool, error) {
+	assumed, err := restsOn(ctx, sys, sys.assumed(), func(ctx context.Context, roomy *system) (bool, error) {
 		roomy, err := d.watch(ctx, roomy.Scenario)
 		return err != nil || roomy.healthProblem() != nil, err
 	})
 	if err != nil {
 		return err
 	}
+	f.restOn(assumed)
 	f.Scenario, err = reproduction(sys.Scenario, a.expectation, &f, nil)
 	r.Findings = append(r.Findings, f)
 	return err
