@@ -173,7 +173,7 @@ func TestARefusedFileChangesNothingAndIsReportedOnce(t *testing.T) {
 		{limit(7) + "  new: {retry: {attempts: -1}}", "5:27: outbound.new.retry.attempts"},
 		{"outbound:\n  new:\n", "1:1: outbound.db: it is in use"},
 		{limit(7) + "  new:\nstore: file:other.db", "6:8: store: a change of store takes a restart"},
-		{limit(7) + "proxy: {listen: 80, to: 'http://a'}", "restart"},
+		{limit(7) + "admin: 9901", "restart"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			l := follow(t, write(t, "", limit(300)))

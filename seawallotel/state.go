@@ -71,6 +71,11 @@ func (k key) with(detail string) key {
 	return k
 }
 
+// A composite is a policy whose parts come and go, as the proxy's health checks do.
+type composite interface {
+	Parts() []interface{ Observe(seawall.Observer) }
+}
+
 func (r reading) policy(p Policy) {
 	if s, ok := p.(set); ok {
 		for _, gate := range s.Gates() {
@@ -96,6 +101,10 @@ func (r reading) policy(p Policy) {
 		r.resolver(p.Stats())
 	case *constantwork.Checker:
 		r.checker(p.Stats())
+	case composite:
+		for _, part := range p.Parts() {
+			r.policy(part)
+		}
 	}
 }
 

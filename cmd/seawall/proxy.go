@@ -86,7 +86,7 @@ func (c *proxyCommand) open(logger *slog.Logger) (*proxy.Proxy, error) {
 	case c.To == nil:
 		return nil, errors.New("name the service to protect with --to URL, or a policy file with --policy FILE")
 	}
-	listener := policyfile.Listener{Listen: cmp.Or(c.Listen, "8080"), To: c.To, Inbound: "proxy", Outbound: "upstream"}
+	listener := policyfile.Listener{Listen: cmp.Or(c.Listen, "8080"), Inbound: "proxy", Service: policyfile.Service{To: policyfile.Upstreams(c.To...), Outbound: "upstream"}}
 	_, err := listener.Resolve()
 	if problems, ok := errors.AsType[check.Problems](err); ok {
 		flag, _, _ := strings.Cut(strings.ToLower(problems[0].Field), "[")

@@ -6,11 +6,9 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/admin"
-	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/proxy/telemetry"
-	"github.com/seawall-go/seawall/outbound"
 )
 
 func adminListener(c policyfile.Admin) policyfile.Listener {
@@ -19,11 +17,7 @@ func adminListener(c policyfile.Admin) policyfile.Listener {
 
 // adminHandler shows the gates and guards of the listeners and of the file, as they are now.
 func (p *Proxy) adminHandler(token string) http.Handler {
-	gates, guards := map[string]*inbound.Gate{}, map[string]*outbound.Guard{}
-	for _, l := range p.listeners {
-		maps.Insert(gates, l.Gates())
-		maps.Insert(guards, l.Guards())
-	}
+	gates, guards := maps.Collect(ownPolicies{p}.Gates()), maps.Collect(ownPolicies{p}.Guards())
 	if p.set != nil {
 		maps.Insert(gates, p.set.Gates())
 		maps.Insert(guards, p.set.Guards())
@@ -35,12 +29,9 @@ func (p *Proxy) adminHandler(token string) http.Handler {
 
 // watch starts to measure the policies, and returns the handler for Prometheus.
 func (p *Proxy) watch() (http.Handler, telemetry.Meter, error) {
-	var policies []observable
+	policies := []observable{ownPolicies{p}}
 	if p.set != nil {
 		policies = append(policies, p.set)
-	}
-	for _, l := range p.listeners {
-		policies = append(policies, l, l.pool.resolver, l.pool.checker)
 	}
 	return p.backends.Metrics(policies, p.figures)
 }
@@ -58,6 +49,8 @@ type logState struct{ Dropped int64 }
 
 type upstreamState struct {
 	URL string
+	// Backend is the pattern of its backend, or empty for the listener's own upstreams.
+	Backend string
 	// Healthy is what health checks say, and Aside what requests do.
 	Healthy, Aside bool
 	InFlight       int64
@@ -66,7 +59,7 @@ type upstreamState struct {
 
 func (p *Proxy) state() map[string]any {
 	var listeners []listenerState
-	for _, l := range p.listeners {
+	for _, l := range p.current() {
 		listeners = append(listeners, l.state())
 	}
 	sections := map[string]any{"proxy": listeners, "log": logState{telemetry.DroppedBy(p.logger)}, "access_log": logState{p.outputs.Log.Dropped()}}
@@ -78,9 +71,10 @@ func (p *Proxy) state() map[string]any {
 
 func (l *listener) state() listenerState {
 	s := listenerState{Listen: l.address(), LastGoodBytes: l.cache.size(), Clients: l.socket.connected(), IdleClosed: l.socket.idleClosed.Load()}
-	r := l.pool.settings.Load()
-	for _, u := range r.upstreams {
-		s.Upstreams = append(s.Upstreams, upstreamState{u.name, l.pool.balancer.Passes(&u.Upstream), u.Aside(), u.Load(), u.LastFailure()})
+	for _, b := range l.backends() {
+		for _, u := range b.pool.settings.Load().upstreams {
+			s.Upstreams = append(s.Upstreams, upstreamState{u.name, b.match, b.pool.balancer.Passes(&u.Upstream), u.Aside(), u.Load(), u.LastFailure()})
+		}
 	}
 	return s
 }

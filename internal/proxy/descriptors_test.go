@@ -5,9 +5,13 @@ import "testing"
 func TestNoListenerStarvesAnotherAndClientsTakeUnderHalfOfTheDescriptors(t *testing.T) {
 	for _, limit := range []int{20, 256, 1024, 65536} {
 		for _, listeners := range []int{1, 2, 10} {
-			shares, admin := shareDescriptors(limit, listeners)
+			d := shareDescriptors(limit, (listeners+1)/2) // The others come with reloads.
+			shares := []share{d.admin}
+			for range listeners {
+				shares = append(shares, d.take())
+			}
 			taken := 0
-			for i, s := range append(shares, admin) {
+			for i, s := range shares {
 				n := 0
 				for ; s.tryTake() != nil; n++ {
 				}

@@ -36,23 +36,25 @@ type Wire interface {
 type Embedded struct {
 	listener
 	http.Handler
-	config policyfile.Listener
+	setup setup
+	pool  *pool
 }
 
 // Embed returns the listener of c, which is resolved. It has no upstreams yet.
 func Embed(c policyfile.Listener, gate *inbound.Gate, guard *outbound.Guard, around Surroundings) *Embedded {
-	e := &Embedded{config: c}
+	e := &Embedded{setup: setup{config: c, guard: guard.Config()}}
 	e.pool = newPool("", slog.New(slog.DiscardHandler), around, nil)
 	e.cache.now = func() time.Time { return around.Env.Time(around.Env.Now()) }
-	e.Handler = e.newHandler(c, gate, guard)
+	b := &backend{pool: e.pool}
+	b.guard.Store(guard)
+	e.Handler = e.newHandler(&version{c, []*backend{b}}, gate, []setup{e.setup}, nil)
 	return e
 }
 
 // SetUpstreams is a reload that changes the listener's URLs alone.
 func (e *Embedded) SetUpstreams(to []string) {
-	c := e.config
-	c.To = to
-	e.pool.update(c, e.guard.Load().Config(), nil)
+	e.setup.config.To = policyfile.Upstreams(to...)
+	e.pool.update(e.setup)
 }
 
 // CheckHealth checks the upstreams until ctx ends.
@@ -60,10 +62,9 @@ func (e *Embedded) CheckHealth(ctx context.Context) error { return e.pool.checke
 
 // Listen serves h, which is to lead to the listener, on a free port of loopback until stop is called.
 func (e *Embedded) Listen(h http.Handler) (address string, stop func(), err error) {
-	c := e.config
+	c := e.setup.config
 	c.Listen = "127.0.0.1:0"
-	shares, _ := shareDescriptors(descriptorLimit(), 1)
-	s, err := listen(c, shares[0], e.pool.logger)
+	s, err := listen(c, shareDescriptors(descriptorLimit(), 1).take(), e.pool.logger)
 	if err != nil {
 		return "", nil, err
 	}

@@ -99,13 +99,14 @@ func (s *fallbackWriter) WriteHeader(status int) {
 		s.cache.withdraw(changedBy(s.request, s.Header()))
 	case s.fetch != nil && supersedes(status):
 		if status == http.StatusOK {
-			s.copy, s.headers = keep(s.request, s.fetch.began, s.cache.now(), s.Header(), s.config.LastGood), len(s.Header())
+			s.copy = keep(s.request, s.fetch.began, s.cache.now(), s.Header(), s.config.LastGood)
 		}
 		if s.copy == nil { // An outage must not bring back what has been withdrawn.
 			s.cache.withdrawVariant(s.fetch)
 		}
 	}
 	s.ResponseWriter.WriteHeader(status)
+	s.headers = len(s.Header())
 }
 
 // isOutage reports whether a status is an error in the sense of RFC 5861.

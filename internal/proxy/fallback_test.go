@@ -126,7 +126,7 @@ func TestAFixedResponseCoversFailuresTimeoutsAndRefusals(t *testing.T) {
 	if h := r.get("/tips/").want(t, 200, "[]").header; h.Get("Content-Type") != "application/json" || h.Get("Cache-Control") != "no-store" {
 		t.Error(h)
 	}
-	_ = r.listeners[0].guard.Load().Force("open")
+	_ = r.listeners[0].backends()[0].guard.Load().Force("open")
 	if got := r.get("/tips/", "Cookie: ann"); got.body != "[]" || got.header["Retry-After"] != nil {
 		t.Error(got)
 	}

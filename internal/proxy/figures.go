@@ -8,14 +8,15 @@ import (
 // figures returns what the metrics show of the proxy's state.
 func (p *Proxy) figures() telemetry.Figures {
 	f := telemetry.Figures{LogDropped: telemetry.DroppedBy(p.logger), AccessLogDropped: p.outputs.Log.Dropped()}
-	for _, l := range p.listeners {
+	for _, l := range p.current() {
 		s := l.state()
 		figures := telemetry.ListenerFigures{Address: s.Listen, Clients: s.Clients, Routes: map[string]bool{}, Upstreams: map[string]telemetry.UpstreamFigures{}}
 		for _, route := range hidden.Of(l.gate.Load()).Config().Routes {
 			figures.Routes[route.Match] = true
 		}
 		for _, u := range s.Upstreams {
-			figures.Upstreams[u.URL] = telemetry.UpstreamFigures{Down: !u.Healthy || u.Aside, InFlight: u.InFlight}
+			same := figures.Upstreams[u.URL] // Several backends may have it.
+			figures.Upstreams[u.URL] = telemetry.UpstreamFigures{Down: same.Down || !u.Healthy || u.Aside, InFlight: same.InFlight + u.InFlight}
 		}
 		f.Listeners = append(f.Listeners, figures)
 	}

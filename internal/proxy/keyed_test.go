@@ -32,7 +32,7 @@ func TestAKeyedPostThatMetTheOpenBreakerRunsWhenSentAgain(t *testing.T) {
 		status int
 		body   string
 	}{{breaker.Open, 503, `"open"`}, {breaker.Closed, 200, "paid"}, {breaker.Open, 200, "paid"}} {
-		if err := r.listeners[0].guard.Load().Force(step.state); err != nil {
+		if err := r.listeners[0].backends()[0].guard.Load().Force(step.state); err != nil {
 			t.Fatal(err)
 		}
 		r.send("POST", "/", "5", aKey).want(t, step.status, step.body)

@@ -69,11 +69,15 @@ func (p *Proxy) summarise(ctx context.Context) {
 			}
 			inUse[policy] = said[policy]
 		}
-		for _, l := range p.listeners {
-			gate, guard := l.gate.Load(), l.guard.Load()
-			in, out := gate.Stats(), guard.Stats()
+		for _, l := range p.current() {
+			gate := l.gate.Load()
+			in := gate.Stats()
 			tell(gate, "inbound", in.Name, in.DryRun, actionsOf(in.Counts, retry.Stats{}))
-			tell(guard, "outbound", out.Name, out.DryRun, actionsOf(out.Counts, out.Retry))
+			for _, b := range l.backends() {
+				guard := b.guard.Load()
+				out := guard.Stats()
+				tell(guard, "outbound", out.Name, out.DryRun, actionsOf(out.Counts, out.Retry))
+			}
 		}
 		said = inUse
 	}

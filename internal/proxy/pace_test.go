@@ -69,7 +69,7 @@ func TestClientsThatStallAreCutOffAndLeaveTheBreakerClosed(t *testing.T) {
 func TestASlowDownloadDoesNotKeepTheBreakerHalfOpen(t *testing.T) {
 	t.Parallel()
 	r := beforeBodies(t, "", "breaker: {cooldown: 1ms, probes: 1}")
-	guard := r.listeners[0].guard.Load()
+	guard := r.listeners[0].backends()[0].guard.Load()
 	_, _ = guard.Force("open"), guard.Force("")
 	await(t, "the cooldown", func() bool { return r.guard().Breaker.State == "half_open" })
 	r.dial(slowDownload)
@@ -121,7 +121,7 @@ func TestAGuardWaitsAsLongAsTheLongestRouteUnlessItSaysOtherwise(t *testing.T) {
 		outbound: {unset: {}, set: {timeout: {attempt: 1s}}},
 		proxy: [{listen: 0, to: %q, inbound: a}, {listen: 0, to: %[1]q, inbound: a, outbound: unset}, {listen: 0, to: %[1]q, inbound: a, outbound: set}, {listen: 0, to: %[1]q}]}`, dead(t))
 	for i, want := range []time.Duration{90 * time.Second, 90 * time.Second, time.Second, 30 * time.Second} {
-		if got := r.listeners[i].guard.Load().Config().Timeout; got.Attempt != want || i < 3 && got.Read != time.Hour {
+		if got := r.listeners[i].backends()[0].guard.Load().Config().Timeout; got.Attempt != want || i < 3 && got.Read != time.Hour {
 			t.Errorf("listener %d has %+v, want attempts of %v", i, got, want)
 		}
 	}

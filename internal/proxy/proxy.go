@@ -1,22 +1,21 @@
 // Package proxy puts a gate and a guard in front of any HTTP service.
 //
-// A [Proxy] has a listener for each entry of a policy's proxy list. A listener's
-// pool of upstreams and its last good responses last as long as it does. Its site,
-// which is the way of its requests, is built afresh by each reload.
+// A [Proxy] has a listener for each entry of a policy's proxy list, and a listener has a
+// backend for each service behind it. A backend's pool of upstreams lasts as long as it
+// does. Its site, which is the way of its requests, is built afresh by each reload.
 package proxy
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/call/observe"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/proxy/telemetry"
@@ -27,13 +26,20 @@ import (
 type Proxy struct {
 	logger    *slog.Logger
 	backends  Backends
-	set       *policy.Set // nil unless the policy is a file
-	listeners []*listener
+	set       *policy.Set  // nil unless the policy is a file
 	admin     *server      // nil unless it is named
 	metrics   http.Handler // of admin
 	outputs   telemetry.Outputs
 	shutdown  atomic.Pointer[policyfile.Shutdown]
 	ready     atomic.Bool
+	observers observe.List // of its [ownPolicies]
+
+	// Only Run and its reloads use these.
+	descriptors *descriptors
+	run         *run // nil before Run
+
+	mu        sync.Mutex
+	listeners []*listener // replaced, never changed
 }
 
 // Backends are the functions of package backends, which a program that only embeds a listener need not link.
@@ -42,6 +48,8 @@ type Backends struct {
 	Metrics func(policies []observable, figures func() telemetry.Figures) (http.Handler, telemetry.Meter, error)
 	// Tracer may be nil, and may return nil.
 	Tracer func(*slog.Logger) telemetry.Tracer
+	// Lookup finds the addresses of upstreams. Nil means as the system does.
+	Lookup lookupFunc
 }
 
 type observable = interface{ Observe(seawall.Observer) }
@@ -67,7 +75,7 @@ func Load(path string, logger *slog.Logger, backends Backends) (_ *Proxy, err er
 		}
 	}()
 	if len(first.Proxy) == 0 {
-		return nil, fmt.Errorf("%s has no listeners; add one, such as proxy: [{listen: 8080, to: http://127.0.0.1:9000}]", path)
+		return nil, fmt.Errorf("%s %w", path, errNoListeners)
 	}
 	p.set = set
 	set.Observe(p.logState)
@@ -96,16 +104,9 @@ func (p *Proxy) bind(file policyfile.File) (err error) {
 	if p.backends.Tracer != nil {
 		p.outputs.Tracer = p.backends.Tracer(p.logger)
 	}
-	shares, adminShare := shareDescriptors(descriptorLimit(), len(file.Proxy))
-	for i, c := range file.Proxy {
-		l, err := p.newListener(c, shares[i])
-		if err != nil {
-			return err
-		}
-		p.listeners = append(p.listeners, l)
-	}
+	p.descriptors = shareDescriptors(descriptorLimit(), len(file.Proxy))
 	if file.Admin.Listen != "" {
-		if p.admin, err = listen(adminListener(file.Admin), adminShare, p.logger); err != nil {
+		if p.admin, err = listen(adminListener(file.Admin), p.descriptors.admin, p.logger); err != nil {
 			return err
 		}
 		if p.metrics, p.outputs.Meter, err = p.watch(); err != nil {
@@ -119,39 +120,8 @@ func (p *Proxy) bind(file policyfile.File) (err error) {
 	return err
 }
 
-// prepare does all that can fail, and returns what puts a resolved file in force.
-func (p *Proxy) prepare(file policyfile.File) (commit func(), err error) {
-	var commits []func()
-	for i, l := range p.listeners {
-		commit, err := l.prepare(&file, file.Proxy[i], p.set)
-		if err != nil {
-			return nil, fmt.Errorf("proxy[%d]: %w", i, err)
-		}
-		commits = append(commits, commit)
-	}
-	token, err := file.Admin.Token.Reveal()
-	if err != nil {
-		return nil, fmt.Errorf("admin.token: %w", err)
-	}
-	openLog, err := p.outputs.Log.Prepare(file.AccessLog, p.logger)
-	if err != nil {
-		return nil, fmt.Errorf("access_log.to: %w", err)
-	}
-	return func() {
-		openLog()
-		for _, commit := range commits {
-			commit()
-		}
-		if p.admin != nil {
-			p.admin.handle(p.adminHandler(token))
-		}
-		p.shutdown.Store(&file.Shutdown)
-		p.logWarnings()
-	}, nil
-}
-
 func (p *Proxy) servers() (all []*server) {
-	for _, l := range p.listeners {
+	for _, l := range p.current() {
 		all = append(all, l.server)
 	}
 	if p.admin != nil {
@@ -169,36 +139,34 @@ func (p *Proxy) Run(ctx context.Context) error {
 	}
 	defer p.outputs.Close()
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	defer running.Wait()
+	p.run = &run{ctx: background, broken: make(chan error, 1)}
+	defer p.run.all.Wait()
 	defer stop()
+	defer func() {
+		for _, s := range p.servers() {
+			s.close()
+		}
+	}()
 	p.ready.Store(true)
-	broken := make(chan error, len(p.servers()))
-	for _, s := range p.servers() {
-		defer s.close()
-		running.Go(func() {
-			if err := s.serve(); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
-				broken <- err
-			}
-		})
-	}
-	for _, l := range p.listeners {
-		running.Go(func() { l.pool.run(background) })
-		p.logger.Info("listening", "address", l.address(), "to", l.pool.settings.Load().config.To)
-	}
+	p.launch()
 	if p.admin != nil {
+		p.run.serve(p.admin)
 		p.logger.Info("admin listening", "address", p.admin.address())
 	}
+	p.run.all.Go(func() { p.summarise(background) })
+	serving, stopReloads := context.WithCancel(ctx)
+	var reloads sync.WaitGroup
 	if p.set != nil {
-		running.Go(func() { _ = p.set.Run(background) }) // It fails only with the error of its context.
+		reloads.Go(func() { _ = p.set.Run(serving) }) // It fails only with the error of its context.
 	}
-	running.Go(func() { p.summarise(background) })
 
 	var err error
 	select {
 	case <-ctx.Done():
-	case err = <-broken:
+	case err = <-p.run.broken:
 	}
+	stopReloads() // so that no listener opens behind the shutdown
+	reloads.Wait()
 	return cmp.Or(err, p.stop())
 }
 

@@ -164,7 +164,7 @@ func TestADryRunStepsInNowhereAndSaysWhereItWouldHave(t *testing.T) {
 func TestSlowOrOversizedRequestsLoseTheirConnections(t *testing.T) {
 	t.Parallel()
 	r := start(t, "proxy: [{listen: 0, to: %q, header_timeout: 1s, idle_timeout: 1s, max_header_bytes: 1000}]", serve(t, says("ok")).URL)
-	_ = r.listeners[0].guard.Load().Force("open")
+	_ = r.listeners[0].backends()[0].guard.Load().Force("open")
 	cases := []struct{ sent, want string }{
 		{"", ""},
 		{"GET / HTTP/1.1\r\nHost: a\r\n", ""},

@@ -93,7 +93,7 @@ func TestRequestsThatAGuardRefusesShowAsFailed(t *testing.T) {
 	r.get("/").want(t, 503, "full")
 	close(release)
 	held()
-	_ = r.listeners[0].guard.Load().Force("open")
+	_ = r.listeners[0].backends()[0].guard.Load().Force("open")
 	for range 100 {
 		r.get("/").want(t, 503, "open")
 	}

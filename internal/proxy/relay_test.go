@@ -1,24 +1,14 @@
 package proxy
 
 import (
-	"context"
 	"fmt"
 	"io"
-	"log/slog"
-	"net"
 	"net/http"
-	"net/http/httptest"
-	"net/netip"
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
-
-	"github.com/seawall-go/seawall/internal/env"
 
 	"github.com/seawall-go/seawall/breaker"
-	"github.com/seawall-go/seawall/internal/config/policyfile"
-	"github.com/seawall-go/seawall/outbound"
 )
 
 const twoUpstreams = "proxy: [{listen: 0, to: [%q, %q]}]"
@@ -312,36 +302,4 @@ func TestWhileNoHealthCheckPassesTheDeadAreStillSetAside(t *testing.T) {
 	if s := r.guard(); s.Retry.Retried > 0 {
 		t.Errorf("failovers took %d retries", s.Retry.Retried)
 	}
-}
-
-func TestBusyConnectionsFollowANameThatMoves(t *testing.T) {
-	t.Parallel()
-	old := serve(t, says("old"))
-	_, port, _ := net.SplitHostPort(old.Listener.Addr().String())
-	socket, err := net.Listen("tcp", "127.0.0.2:"+port)
-	if err != nil {
-		t.Fatal(err)
-	}
-	moved := &httptest.Server{Listener: socket, Config: &http.Server{Handler: says("new")}}
-	moved.Start()
-	defer moved.Close()
-
-	var last atomic.Uint32
-	last.Store(1)
-	p := newPool("", slog.New(slog.DiscardHandler), Surroundings{Env: env.New(nil)}, func(context.Context, string) ([]netip.Addr, error) {
-		return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, byte(last.Load())})}, nil
-	})
-	config, _ := policyfile.Listener{To: []string{"http://Shop.test:" + port}, DNS: policyfile.DNS{Period: 200 * time.Millisecond}}.Resolve()
-	guard, _ := outbound.Config{}.Resolve()
-	p.update(config, guard, nil)
-	ctx, stop := context.WithCancel(t.Context())
-	defer together(1, func(int) { p.run(ctx) })()
-	defer stop()
-
-	r := rig{url: config.To[0], client: &http.Client{Transport: roundTripperFunc(func(req *http.Request) (*http.Response, error) {
-		return p.settings.Load().upstreams[0].conns.Load().Get(req, time.Minute)
-	})}}
-	await(t, "the old address", func() bool { return r.get("/").body == "old" })
-	last.Store(2)
-	await(t, "the new address", func() bool { return r.get("/").body == "new" })
 }

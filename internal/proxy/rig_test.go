@@ -53,10 +53,16 @@ func (b *logBuffer) String() string {
 // start runs a proxy on the policy that format and args spell.
 func start(t *testing.T, format string, args ...any) *rig {
 	t.Helper()
+	return startWith(t, nil, format, args...)
+}
+
+// startWith is start for a proxy that finds addresses with lookup.
+func startWith(t *testing.T, lookup lookupFunc, format string, args ...any) *rig {
+	t.Helper()
 	r := &rig{t: t, path: filepath.Join(t.TempDir(), "seawall.yaml"), done: make(chan struct{})}
 	r.write(format, args...)
 	var err error
-	if r.Proxy, err = Load(r.path, slog.New(slog.NewTextHandler(&r.log, nil)), Backends{Stores: backends.Stores, Metrics: backends.Metrics, Tracer: backends.Tracer}); err != nil {
+	if r.Proxy, err = Load(r.path, slog.New(slog.NewTextHandler(&r.log, nil)), Backends{Stores: backends.Stores, Metrics: backends.Metrics, Lookup: lookup, Tracer: backends.Tracer}); err != nil {
 		t.Fatal(err)
 	}
 	r.url = "http://" + r.listeners[0].address()
@@ -94,9 +100,11 @@ func (r *rig) write(format string, args ...any) {
 }
 
 func (r *rig) gate() inbound.Stats   { return r.listeners[0].gate.Load().Stats() }
-func (r *rig) guard() outbound.Stats { return r.listeners[0].guard.Load().Stats() }
+func (r *rig) guard() outbound.Stats { return r.listeners[0].backends()[0].guard.Load().Stats() }
 
-func (r *rig) upstream(i int) *upstream { return r.listeners[0].pool.settings.Load().upstreams[i] }
+func (r *rig) upstream(i int) *upstream {
+	return r.listeners[0].backends()[0].pool.settings.Load().upstreams[i]
+}
 
 // A reply is a response read to its end, or why there was none.
 type reply struct {

@@ -315,7 +315,7 @@ func TestUpstreamsAreCheckedWithGRPCsHealthProtocol(t *testing.T) {
 	well, sick := serveCart(t, echoes), serveCart(t, echoes)
 	well.health.SetServingStatus("shop.Cart", healthpb.HealthCheckResponse_SERVING)
 	r := start(t, "proxy: [{listen: 0, to: [%q, %q], health: {grpc: true, service: shop.Cart, period: 300ms, timeout: 200ms, down_after: 1, up_after: 1}}]", well.url, sick.url)
-	pool := r.listeners[0].pool
+	pool := r.listeners[0].backends()[0].pool
 	passes := func(i int) bool { return pool.balancer.Passes(&r.upstream(i).Upstream) }
 	wantCause := func(want string) {
 		t.Helper()

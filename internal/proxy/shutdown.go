@@ -15,7 +15,7 @@ const recordingTime = 3 * time.Second
 func (p *Proxy) stop() error {
 	config := p.shutdown.Load()
 	p.ready.Store(false)
-	for _, l := range p.listeners {
+	for _, l := range p.current() {
 		l.leaving.Store(true)
 	}
 	p.logger.Info("stopping", "delay", config.Delay, "drain", config.Drain)
@@ -26,13 +26,14 @@ func (p *Proxy) stop() error {
 	if !p.drain(ctx) {
 		ctx, cancel = context.WithTimeout(context.Background(), recordingTime)
 		defer cancel()
-		for _, l := range p.listeners {
+		for _, l := range p.current() {
 			l.close()
 		}
-		for _, l := range p.listeners {
+		for _, l := range p.current() {
 			l.awaitRequests(ctx)
 		}
 	}
+	p.run.retiring.Wait()
 	return p.flush(ctx)
 }
 
@@ -42,20 +43,27 @@ func (p *Proxy) drain(ctx context.Context) bool {
 	// The requests that are draining may still need to make calls.
 	for _, outgoing := range []bool{false, true} {
 		var draining sync.WaitGroup
-		for _, l := range p.listeners {
+		for _, l := range p.current() {
 			if l.outgoing() != outgoing {
 				continue
 			}
 			draining.Go(func() {
-				if left := l.drain(ctx); left > 0 {
+				if !p.drainOne(ctx, l) {
 					unfinished.Store(true)
-					p.logger.Warn("cutting off what has not drained", "address", l.address(), "requests", left)
 				}
 			})
 		}
 		draining.Wait()
 	}
 	return !unfinished.Load()
+}
+
+func (p *Proxy) drainOne(ctx context.Context, l *listener) bool {
+	left := l.drain(ctx)
+	if left > 0 {
+		p.logger.Warn("cutting off what has not drained", "address", l.address(), "requests", left)
+	}
+	return left == 0
 }
 
 func (p *Proxy) flush(ctx context.Context) error {

@@ -25,22 +25,24 @@ import (
 	"github.com/seawall-go/seawall/outbound"
 )
 
-// A site is the way of a listener's requests under one version of the policy:
+// A site is the way of a backend's requests from the gate on, under one version of the policy:
 //
-//	fallback > gate > reverse proxy > guard > pool
+//	reverse proxy > guard > pool
 type site struct {
 	config            policyfile.Listener
 	gate              *inbound.Gate
 	guard             *outbound.Guard
 	pool              *pool
+	edits             headerEdits // of its responses
 	idempotent, unary rpc.Methods
 	guarded           *httputil.ReverseProxy
 	exempt            *httputil.ReverseProxy
 }
 
-func newSite(c policyfile.Listener, gate *inbound.Gate, guard *outbound.Guard, p *pool) http.Handler {
+func newSite(from setup, gate *inbound.Gate, b *backend) *site {
+	c, guard, p := from.config, b.guard.Load(), b.pool
 	g := guard.Config()
-	s := &site{config: c, gate: gate, guard: guard, pool: p, idempotent: rpc.Methods{}, unary: rpc.Methods{}}
+	s := &site{config: c, gate: gate, guard: guard, pool: p, edits: from.response, idempotent: rpc.Methods{}, unary: rpc.Methods{}}
 	s.idempotent.Add(c.GRPC.Idempotent)
 	s.unary.Add(c.GRPC.Unary)
 	// Nothing may refuse an exempt route, but it still needs time limits and another
@@ -52,13 +54,13 @@ func newSite(c policyfile.Listener, gate *inbound.Gate, guard *outbound.Guard, p
 	env.Attach(&limitsOnly, p.Env)
 	lenient, _ := outbound.New(limitsOnly)
 	s.guarded, s.exempt = s.reverseProxy(guard), s.reverseProxy(lenient)
-	return httpserver.New(gate, s, httpserver.Options{Relay: true, ClientKey: p.ClientKey})
+	return s
 }
 
 func (s *site) reverseProxy(guard *outbound.Guard) *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
 		Rewrite:        s.rewrite,
-		Transport:      httpclient.New(guard, nil, httpclient.Options{Relay: relay{s}, Idempotent: s.idempotent}),
+		Transport:      httpclient.New(guard, nil, httpclient.Options{Relay: relay{s}, Idempotent: s.idempotent, OwnErrors: s.config.Rules == policyfile.LibraryRules}),
 		ModifyResponse: answer,
 		ErrorHandler:   fail,
 		BufferPool:     &buffers,
@@ -102,6 +104,7 @@ func answer(resp *http.Response) error {
 	x := exchangeOf(resp.Request.Context())
 	if resp.StatusCode == http.StatusSwitchingProtocols {
 		x.tunnel = resp.Body
+		x.site.edits.apply(resp.Header) // It passes no ResponseWriter.
 	}
 	if x.call.protocol == rpc.GRPC && x.call.status == 0 && rpc.GRPC.Frames(resp.StatusCode, resp.Header) {
 		resp.Body = grpcBody{resp.Body, resp}

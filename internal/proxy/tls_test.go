@@ -134,7 +134,7 @@ func TestAReloadKeepsTLSConnectionsUnlessTheirAuthorityChanges(t *testing.T) {
 	r := start(t, text, upstream.URL, file, 1)
 	reload := func(n int) {
 		r.write(text, upstream.URL, file, n)
-		await(t, "the reload", func() bool { return r.listeners[0].pool.settings.Load().config.ReplayBytes == n })
+		await(t, "the reload", func() bool { return r.listeners[0].backends()[0].pool.settings.Load().config.ReplayBytes == n })
 	}
 	connection := r.get("/").want(t, 200, "").body
 	reload(2)

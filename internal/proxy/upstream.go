@@ -16,17 +16,34 @@ import (
 	"github.com/seawall-go/seawall/internal/adapter/httpsend"
 )
 
-// An upstream is one URL of a listener. It outlives reloads that keep the URL.
+// An upstream is one URL of a backend, or one of the addresses of its name. It outlives reloads that keep those.
 type upstream struct {
 	balance.Upstream[*upstream]
 	name  string
 	url   *url.URL
+	addr  netip.Addr // zero unless its name has many
 	conns atomic.Pointer[httpsend.Pool]
 
 	// Only the pool's periodic work uses the rest.
-	addrs       []netip.Addr
 	loggedAside bool
 	loggedAt    time.Time
+}
+
+// nameOf returns what an upstream is called in the log, the state and the metrics.
+func nameOf(url string, addr netip.Addr) string {
+	if addr.IsValid() {
+		return url + "#" + addr.String()
+	}
+	return url
+}
+
+func newUpstream(text string, addr netip.Addr) *upstream {
+	u := &upstream{name: nameOf(text, addr), addr: addr}
+	u.Target, u.Group = u, text
+	if u.url, _ = url.Parse(text); u.url.Scheme == "h2c" { // The policy has checked it.
+		u.url.Scheme = "http"
+	}
+	return u
 }
 
 // aim points req, which must be the attempt's own copy, at the upstream.

@@ -1,23 +1,34 @@
 // Package balance chooses among a proxy's upstreams. It sends each request to the one
-// with the least load, sets failing ones aside, and fails a request over to another.
+// with the least load, within their weights and ramp-ups, sets failing ones aside, and fails
+// a request over to another.
 //
 // It knows no sockets and reads time through the seam, so that the simulator can run
 // it too. T is whatever its user needs in order to reach an upstream.
 package balance
 
 import (
+	"maps"
 	"math"
 	"slices"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/seawall-go/seawall/internal/env"
 )
 
-// A Balancer holds the upstreams of one listener. It is safe for concurrent use.
+// A Balancer holds the upstreams of one service. It is safe for concurrent use.
 type Balancer[T any] struct {
 	env      *env.Env
 	settings atomic.Pointer[Settings[T]]
 	turn     atomic.Uint32 // breaks ties
+	ramping  atomic.Bool   // an upstream may be ramping up
+
+	// Without weights or a ramp-up, no choice takes the lock.
+	mu        sync.Mutex
+	allWarmAt env.Instant
+	credits   map[string]float64 // what each group is owed
+	weights   map[string]float64 // room for one choice
 }
 
 // Settings must not change once they are in force.
@@ -28,17 +39,27 @@ type Settings[T any] struct {
 	Healthy func(T) bool
 	// Failover lets an attempt go on to another upstream.
 	Failover bool
+	// Weights holds each group's share of the requests. If it is nil, load alone decides.
+	Weights map[string]int
+	// RampUp is how long an upstream that is new or has come back takes to get its whole share.
+	RampUp time.Duration
 }
 
 // New returns a balancer, which must be given upstreams before its first request.
 func New[T any](e *env.Env) *Balancer[T] {
-	b := &Balancer[T]{env: e}
+	b := &Balancer[T]{env: e, credits: map[string]float64{}, weights: map[string]float64{}}
 	b.Update(Settings[T]{})
 	return b
 }
 
 // Update puts s in force.
-func (b *Balancer[T]) Update(s Settings[T]) { b.settings.Store(&s) }
+func (b *Balancer[T]) Update(s Settings[T]) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if old := b.settings.Swap(&s); old != nil && !maps.Equal(old.Weights, s.Weights) {
+		clear(b.credits)
+	}
+}
 
 // Passes reports whether u is up, as far as health checks know.
 func (b *Balancer[T]) Passes(u *Upstream[T]) bool { return b.settings.Load().passes(u) }
@@ -59,6 +80,8 @@ func (b *Balancer[T]) choose(tried, barred []*Upstream[T]) (best *Upstream[T], f
 	const wasTried, unfit, down = 1 << 40, 1 << 41, 1 << 42 // each outweighs any load
 	heed := s.heedsHealth()
 	least, start := int64(math.MaxInt64), int(b.turn.Add(1)%uint32(len(s.Upstreams)))
+	uneven := s.Weights != nil || b.ramping.Load()
+	equals := make([]*Upstream[T], 0, 16) // those that differ from the best only in load
 	for i := range s.Upstreams {
 		u := s.Upstreams[(start+i)%len(s.Upstreams)]
 		cost := u.Load()
@@ -76,9 +99,18 @@ func (b *Balancer[T]) choose(tried, barred []*Upstream[T]) (best *Upstream[T], f
 		if slices.Contains(tried, u) {
 			cost += wasTried
 		}
+		if uneven && cost/wasTried <= least/wasTried {
+			if cost/wasTried < least/wasTried {
+				equals = equals[:0]
+			}
+			equals = append(equals, u)
+		}
 		if cost < least {
 			best, least = u, cost
 		}
+	}
+	if len(equals) > 1 {
+		best = b.apportion(s, equals)
 	}
 	return best, least < unfit
 }

@@ -74,7 +74,9 @@ func (r *Request[T]) Replied(status int, text string, advice hints.Advice) {
 func (r *Request[T]) Completed() {
 	if r.vouches {
 		r.vouches = false
-		r.current.answered()
+		if r.current.answered() {
+			r.Balancer.RampUp(r.current)
+		}
 	}
 }
 
@@ -84,17 +86,25 @@ func (r *Request[T]) Completed() {
 // When an upstream dies, all its requests fail at once, and the retry budget could
 // not pay for them. So a failover is free and immediate, and is bounded otherwise:
 // it sends a request that may have run only once more, and tries at most one
-// upstream that looks unfit.
+// upstream that looks unfit. Even with failover off, a request that was never sent goes
+// on to another address of its name, as it would in any dialer.
 func (r *Request[T]) Failover(v *verdict.Verdict, replayable bool) bool {
 	r.mayHaveRun = r.mayHaveRun || v.MayHaveRun()
 	if v.Outcome() == seawall.Failure {
 		r.Blame(v)
 	}
-	if v.Final() || r.attempt.Err() != nil || !r.Balancer.settings.Load().Failover || v.MayHaveRun() && r.resent || !replayable {
+	s, group := r.Balancer.settings.Load(), r.current.Group
+	if v.Final() || r.attempt.Err() != nil || !s.Failover && (group == "" || v.MayHaveRun()) || v.MayHaveRun() && r.resent || !replayable {
 		return false
 	}
 	r.Leave()
-	next, fit := r.Balancer.choose(r.tried, r.tried[r.earlier:])
+	barred := slices.Clip(r.tried[r.earlier:])
+	for _, u := range s.Upstreams {
+		if !s.Failover && u.Group != group {
+			barred = append(barred, u)
+		}
+	}
+	next, fit := r.Balancer.choose(r.tried, barred)
 	if next == nil || !fit && r.triedUnfit {
 		return false
 	}

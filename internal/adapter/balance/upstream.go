@@ -22,7 +22,13 @@ const (
 // An Upstream is what requests have shown of one target. Only Target needs to be set.
 type Upstream[T any] struct {
 	Target T
-	load   atomic.Int64
+	// Group is what it shares with the other addresses of its name. They have one weight together.
+	Group string
+	load  atomic.Int64
+
+	// These are under the balancer's lock.
+	warmAt env.Instant // when its ramp-up ends
+	turns  float64     // that it has earned during that
 
 	// These are written under mu, and let a healthy upstream be used without it.
 	strikes atomic.Int32
@@ -51,15 +57,15 @@ func (u *Upstream[T]) strike(now env.Instant, strikes int32, cause error, mayRes
 	}
 }
 
-// answered records a whole response that was no failure.
-func (u *Upstream[T]) answered() {
+// answered records a whole response that was no failure, and reports whether it ends a time aside.
+func (u *Upstream[T]) answered() (back bool) {
 	if u.strikes.Load() == 0 {
-		return
+		return false
 	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.strikes.Store(0)
-	u.aside.Store(false)
+	return u.aside.Swap(false)
 }
 
 // claimTrial reports whether an upstream that is aside has rested for long enough

@@ -81,7 +81,7 @@ func (s *sending) verdictOn(reply judge.Reply, status string) (*statusError, *ve
 	if v.Outcome() == seawall.Failure {
 		c.mayHaveRun()
 	}
-	if c.options.Relay != nil {
+	if c.options.Relay != nil && !c.options.OwnErrors {
 		judge.Relayed(v)
 	}
 	return failure, v

@@ -27,6 +27,8 @@ type Options struct {
 	Idempotent                        rpc.Methods
 	// Relay is nil except in the proxy.
 	Relay Relay
+	// OwnErrors makes a relay count and retry error responses, as a program does for its own calls.
+	OwnErrors bool
 }
 
 // A Relay sends other people's requests to upstreams of which nothing is known. One

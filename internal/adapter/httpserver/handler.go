@@ -16,6 +16,8 @@ import (
 // Options are those that package seawallhttp describes, and the proxy's.
 type Options struct {
 	ClientKey, KeyScope func(*http.Request) string
+	// KeySpace names the service that a request is for, if the gate stands before several. Each has its own idempotency keys.
+	KeySpace func(*http.Request) string
 	// Relay times a request from the end of its body to the response's headers,
 	// and bodies by silence.
 	Relay bool

@@ -79,6 +79,11 @@ func (k *keyed) identify() (key once.Request, err error) {
 		key.Scope = k.route.Scope(r.Host, fields)
 	}
 	key.Fingerprint, key.Former = routing.Fingerprint(key.Scope, r.Method, r.URL.RequestURI(), fields, body...)
+	if k.options.KeySpace != nil {
+		if space := k.options.KeySpace(r); space != "" {
+			key.Scope += "\n" + space // No header can hold that.
+		}
+	}
 	return key, nil
 }
 

@@ -108,7 +108,7 @@ func (f File) Resolve() (File, error) {
 		return c.Resolve()
 	})
 	CheckZeros(&p, f.reading, f.Inbound, f.Outbound)
-	behind := f.gatesBefore()
+	behind := f.gatesBefore(ProxyRules)
 	f.Outbound = resolveNamed(&p, "Outbound", f.Outbound, func(name string, c outbound.Config) (outbound.Config, error) {
 		if c.Name = name; len(behind[name]) > 0 {
 			c = withGateTimeouts(c, behind[name]...)
@@ -135,6 +135,9 @@ func (f File) Resolve() (File, error) {
 		p.Nest(field, err)
 		checkReference(&p, field+".Inbound", "inbound", l.Inbound, f.Inbound)
 		checkReference(&p, field+".Outbound", "outbound", l.Outbound, f.Outbound)
+		for j, b := range f.Proxy[i].Backends {
+			checkReference(&p, fmt.Sprintf("%s.Backends[%d].Outbound", field, j), "outbound", b.Outbound, f.Outbound)
+		}
 	}
 	f.Admin, err = f.Admin.Resolve()
 	p.Nest("Admin", err)

@@ -2,6 +2,8 @@ package policyfile
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/seawall-go/seawall/inbound"
@@ -11,26 +13,37 @@ import (
 // PoliciesOf returns the settings of the gate and the guard of l, a listener of f. One
 // that l does not name is given the name own, and resolves as if the file had it so.
 func (f *File) PoliciesOf(l Listener, own string) (inbound.Config, outbound.Config, error) {
-	gate, guard := f.Inbound[l.Inbound], f.Outbound[l.Outbound]
-	l.Inbound, l.Outbound = cmp.Or(l.Inbound, own), cmp.Or(l.Outbound, own)
-	alone, err := File{
-		DryRun:   f.DryRun,
-		Inbound:  map[string]inbound.Config{l.Inbound: gate},
-		Outbound: map[string]outbound.Config{l.Outbound: guard},
-		Proxy:    []Listener{l},
-	}.Resolve()
-	return alone.Inbound[l.Inbound], alone.Outbound[l.Outbound], err
+	gate := f.Inbound[l.Inbound]
+	gate.Name, gate.DryRun = cmp.Or(l.Inbound, own), gate.DryRun || f.DryRun
+	gate, gateErr := gate.Resolve()
+	guard, err := f.GuardOf(l.Service, gate, own)
+	return gate, guard, errors.Join(gateErr, err)
 }
 
-// gatesBefore returns the gates of each guard's listeners. The gates of f are resolved.
-func (f *File) gatesBefore() map[string][]inbound.Config {
+// GuardOf is [File.PoliciesOf] for the guard of any service behind gate, which is resolved.
+func (f *File) GuardOf(s Service, gate inbound.Config, own string) (outbound.Config, error) {
+	guard := f.Outbound[s.Outbound]
+	guard.Name, guard.DryRun = cmp.Or(s.Outbound, own), guard.DryRun || f.DryRun
+	if s.Rules != LibraryRules {
+		guard = withGateTimeouts(guard, gate)
+	}
+	return guard.Resolve()
+}
+
+// gatesBefore returns the gates that stand before each guard, where it serves by one of
+// the rules. The gates of f are resolved.
+func (f *File) gatesBefore(rules ...Rules) map[string][]inbound.Config {
 	gates := map[string][]inbound.Config{}
 	for _, l := range f.Proxy {
 		gate, named := f.Inbound[l.Inbound]
 		if !named {
 			gate, _ = gate.Resolve() // The zero value is right.
 		}
-		gates[l.Outbound] = append(gates[l.Outbound], gate)
+		for _, b := range append([]Backend{{Service: l.Service}}, l.Backends...) {
+			if slices.Contains(rules, cmp.Or(b.Rules, ProxyRules)) {
+				gates[b.Outbound] = append(gates[b.Outbound], gate)
+			}
+		}
 	}
 	return gates
 }

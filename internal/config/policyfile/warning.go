@@ -73,8 +73,8 @@ func (f *File) Warnings() []Warning {
 		anyGate = anyGate.longer(allowanceOf(resolved.Inbound[name]))
 	}
 	served := map[string]allowance{}
-	proxied := resolved.gatesBefore()
-	for guard, gates := range proxied {
+	proxied := resolved.gatesBefore(ProxyRules)
+	for guard, gates := range resolved.gatesBefore(ProxyRules, LibraryRules) {
 		for _, gate := range gates {
 			served[guard] = served[guard].longer(allowanceOf(gate))
 		}
@@ -85,7 +85,7 @@ func (f *File) Warnings() []Warning {
 	}
 
 	var warnings []Warning
-	for _, w := range slices.Concat(resolved.localLimits(), resolved.literalWildcards()) {
+	for _, w := range slices.Concat(resolved.localLimits(), resolved.literalWildcards(), resolved.unusedSettings()) {
 		if !accepted[w.Name] && !accepted[w.Name+"@"+w.Policy] {
 			warnings = append(warnings, w)
 		}
@@ -120,7 +120,7 @@ func (a allowance) longer(b allowance) allowance {
 }
 
 func checkAccepted(p *check.Problems, accept []string) {
-	names := []string{localLimit, literalWildcard}
+	names := []string{localLimit, literalWildcard, unusedSetting}
 	for _, r := range rules {
 		names = append(names, r.name)
 	}

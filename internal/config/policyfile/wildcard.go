@@ -1,7 +1,6 @@
 package policyfile
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -27,7 +26,10 @@ func (f *File) literalWildcards() (warnings []Warning) {
 	}
 	for i, l := range f.Proxy {
 		for j, fallback := range l.Fallbacks {
-			review(cmp.Or(l.Inbound, l.Listen), fmt.Sprintf("Proxy[%d].Fallbacks[%d].Match", i, j), fallback.Match)
+			review(l.policyName(), fmt.Sprintf("Proxy[%d].Fallbacks[%d].Match", i, j), fallback.Match)
+		}
+		for j, b := range l.Backends {
+			review(l.policyName(), fmt.Sprintf("Proxy[%d].Backends[%d].Match", i, j), b.Match)
 		}
 	}
 	return warnings

@@ -95,8 +95,8 @@ func (s *Scenario) listener(gate, guard string) int {
 func (s *Scenario) listeners() (listeners []policyfile.Listener) {
 	for _, l := range s.Proxy {
 		listeners = append(listeners, policyfile.Listener{
-			Listen: "0", To: []string{"http://replicas"},
-			Inbound: l.Inbound, Outbound: l.Outbound, Health: l.Health, RetryKeyed: l.RetryKeyed, Fallbacks: l.Fallbacks,
+			Listen: "0", Inbound: l.Inbound, Fallbacks: l.Fallbacks,
+			Service: policyfile.Service{To: policyfile.Upstreams("http://replicas"), Outbound: l.Outbound, Health: l.Health, RetryKeyed: l.RetryKeyed},
 		})
 	}
 	return listeners
