@@ -5,15 +5,17 @@
 //
 //	GET /livez                    200 while the process runs
 //	GET /readyz                   200, or 503 while it should get no traffic
+//	GET /status                   a live page for people
 //	GET /state                    the Stats of every gate and guard, as JSON
-//	GET /refusals                 what they have lately refused and why, as JSON
+//	GET /refusals                 what and whom they have lately refused, and why, as JSON
 //	GET /metrics                  whatever Config.Metrics serves
 //	PUT /outbound/NAME/breaker    forces it, with a body of open, closed or auto
 //	PUT /outbound/NAME/fault      injects a fault for a game day, if the policy file allows that
 //	DELETE /outbound/NAME/fault   ends it early
 //
-// All but the two probes need the token. Without one they serve only requests made
-// on loopback. A web page of another origin can use neither.
+// All but the two probes and the page, which asks for it, need the token.
+// Without one they serve only requests made on loopback.
+// A web page of another origin can use neither.
 package admin
 
 import (
@@ -61,19 +63,22 @@ func Handler(config Config) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /livez", func(w http.ResponseWriter, _ *http.Request) { say(w, http.StatusOK, "live") })
 	mux.HandleFunc("GET /readyz", config.readiness)
+	mux.Handle("GET /status", pageFile("status.html"))
+	mux.Handle("GET /status.css", pageFile("status.css"))
+	mux.Handle("GET /status.js", pageFile("status.js"))
 	mux.Handle("GET /state", config.protect(config.state))
 	mux.Handle("GET /refusals", config.protect(config.refusals))
 	mux.Handle("PUT /outbound/{name}/breaker", config.steer(force))
 	mux.Handle("PUT /outbound/{name}/fault", config.steer(startFault))
 	mux.Handle("DELETE /outbound/{name}/fault", config.steer(endFault))
-	index := "GET /livez\nGET /readyz\nGET /state\nGET /refusals\n"
+	routes := "GET /livez\nGET /readyz\nGET /status\nGET /state\nGET /refusals\n"
 	if config.Metrics != nil {
 		mux.Handle("GET /metrics", config.protect(config.Metrics.ServeHTTP))
-		index += "GET /metrics\n"
+		routes += "GET /metrics\n"
 	}
-	index += "PUT /outbound/NAME/breaker, with a body of open, closed or auto\n"
-	index += "PUT /outbound/NAME/fault, with a body such as " + examplePlan + "\nDELETE /outbound/NAME/fault"
-	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) { say(w, http.StatusOK, index) })
+	routes += "PUT /outbound/NAME/breaker, with a body of open, closed or auto\n"
+	routes += "PUT /outbound/NAME/fault, with a body such as " + examplePlan + "\nDELETE /outbound/NAME/fault"
+	mux.Handle("GET /{$}", index(routes))
 	return mux
 }
 

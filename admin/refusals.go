@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 
@@ -8,8 +9,11 @@ import (
 	"github.com/seawall-go/seawall/internal/hidden"
 )
 
-// mostListed bounds the list, since a guard may have many hosts.
-const mostListed = 1000
+const (
+	// mostListed bounds the list, since a guard may have many hosts.
+	mostListed  = 1000
+	mostClients = 100
+)
 
 type refusal struct {
 	// Section is inbound or outbound.
@@ -34,5 +38,26 @@ func (c *Config) refusals(w http.ResponseWriter, _ *http.Request) {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b refusal) int { return b.Last.Compare(a.Last) })
-	writeJSON(w, struct{ Refusals []refusal }{all[:min(len(all), mostListed)]})
+	writeJSON(w, struct {
+		Refusals []refusal
+		Clients  []refusedClient
+	}{all[:min(len(all), mostListed)], c.refusedClients()})
+}
+
+type refusedClient struct {
+	Policy string
+	observe.RefusedClient
+}
+
+func (c *Config) refusedClients() []refusedClient {
+	var all []refusedClient
+	for name, gate := range c.Gates {
+		for _, client := range hidden.Of(gate).RefusedClients() {
+			all = append(all, refusedClient{name, client})
+		}
+	}
+	slices.SortFunc(all, func(a, b refusedClient) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Policy, b.Policy), cmp.Compare(a.Client, b.Client))
+	})
+	return all[:min(len(all), mostClients)]
 }

@@ -12,6 +12,11 @@ import (
 // Refusals returns the gate's recent refusals, the latest first.
 func (a *adapterAPI) Refusals() []observe.Refusal { return a.gate.journal.Refusals(a.gate.env) }
 
+// RefusedClients returns the clients that the gate has lately refused most.
+func (a *adapterAPI) RefusedClients() []observe.RefusedClient {
+	return a.gate.ranking.Clients(a.gate.env)
+}
+
 // noteRefusal keeps r, which err holds, with its cause. Only a rate limit is about one client.
 func (v *visit) noteRefusal(r *seawall.Rejection, err error) {
 	j, now := &v.route.gate.journal, v.route.gate.env.Recent()
@@ -28,5 +33,6 @@ func (v *visit) noteRefusal(r *seawall.Rejection, err error) {
 	default:
 		cause = "as many streams are open as max_streams allows"
 	}
+	v.route.gate.ranking.Refused(now, v.client, observe.ReasonOf(r))
 	j.Refused(now, r, cause, v.label, client, v.route.limits.DryRun)
 }

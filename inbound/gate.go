@@ -56,6 +56,7 @@ type Gate struct {
 	observers observe.List
 	tally     observe.Tally
 	journal   observe.Journal
+	ranking   observe.Ranking
 	overflow  atomic.Int64     // streams that found no place
 	latencies quantile.Rolling // of successful handlers
 }

@@ -1,4 +1,4 @@
-// Package lab_test drives seawall lab in Chromium, or in the browser that SEAWALL_TEST_BROWSER names.
+// Package lab_test drives seawall lab and the admin listener's live page in Chromium, or in the browser that SEAWALL_TEST_BROWSER names.
 package lab_test
 
 import (

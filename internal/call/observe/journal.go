@@ -1,9 +1,6 @@
 package observe
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"net/netip"
 	"strings"
 	"sync"
 	"time"
@@ -13,12 +10,8 @@ import (
 	"github.com/seawall-go/seawall/internal/env"
 )
 
-const (
-	// mostRefusals is how many groups of refusals a journal keeps.
-	mostRefusals = 100
-	// A longer key of a client is kept as its hash.
-	longestClient = 64
-)
+// mostRefusals is how many groups of refusals a journal keeps.
+const mostRefusals = 100
 
 // A Journal remembers why a guard or gate has refused work. The zero value is ready.
 type Journal struct {
@@ -36,10 +29,10 @@ type change struct {
 
 // Refusals that are alike are kept as one, so that a flood of them hides no others.
 type group struct {
-	reason        Reason
-	route, client string
-	hashed        bool // client is a hash already
-	dryRun        bool
+	reason Reason
+	route  string
+	client clientKey
+	dryRun bool
 }
 
 type tallied struct {
@@ -94,15 +87,12 @@ func (j *Journal) Cause(now env.Instant, pattern string) string {
 
 // Refused notes r. The route and the client are empty for a guard.
 func (j *Journal) Refused(now env.Instant, r *seawall.Rejection, cause, route, client string, dryRun bool) {
-	g := group{reason: ReasonOf(r), route: route, client: client, dryRun: dryRun}
-	if len(client) > longestClient {
-		g.client, g.hashed = hash(client), true
-	}
+	g := group{reason: ReasonOf(r), route: route, client: keyOf(client), dryRun: dryRun}
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	t, ok := j.refusals.Get(g)
 	if !ok {
-		t, g.client = &tallied{first: now}, strings.Clone(g.client) // It may be a part of a long header.
+		t, g.client.text = &tallied{first: now}, strings.Clone(g.client.text) // It may be a part of a long header.
 		j.refusals.Put(g, t, mostRefusals)
 	}
 	t.count++
@@ -127,22 +117,9 @@ func (j *Journal) Refusals(e *env.Env) []Refusal {
 	list := make([]Refusal, 0, j.refusals.Len())
 	for g, t := range j.refusals.All() {
 		list = append(list, Refusal{
-			Reason: g.reason.String(), Cause: t.cause, Route: g.route, Client: g.shownClient(), DryRun: g.dryRun,
+			Reason: g.reason.String(), Cause: t.cause, Route: g.route, Client: g.client.String(), DryRun: g.dryRun,
 			Count: t.count, First: e.Time(t.first), Last: e.Time(t.last), RetryAfter: t.retryAfter,
 		})
 	}
 	return list
-}
-
-func (g group) shownClient() string {
-	address := strings.TrimPrefix(g.client, "\x00") // which marks a client that lacks the usual key
-	if _, err := netip.ParseAddr(strings.TrimSuffix(address, "/64")); err == nil || g.hashed || address == "" {
-		return address
-	}
-	return hash(g.client)
-}
-
-func hash(key string) string {
-	sum := sha256.Sum256([]byte(key))
-	return "sha256:" + hex.EncodeToString(sum[:6])
 }
