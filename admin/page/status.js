@@ -126,7 +126,7 @@ function show(now, earlier) {
   });
   find("#upstreams").hidden = !now.state.proxy;
   table("upstreams", pool, mostRows, "There are no upstreams.", {
-    "Upstream": u => u.url, "State": u => stateOf(u, "up"), "Listener": u => [u.listener.listen, note(u.backend)],
+    "Upstream": u => [u.url, note(`${u.backend ? `for ${u.backend} ` : ""}at listener ${u.listener.listen}`)], "State": u => stateOf(u, "up"),
   }, {"In flight": u => count(u.in_flight)});
 
   const tally = {"Count": r => count(r.count), "First": r => ago(r.first, now.date), "Last": r => ago(r.last, now.date)};

@@ -85,8 +85,9 @@ admin: {listen: 0, token: sésame}`, well.URL, sick.URL))
 	p.do(chromedp.Evaluate[chromedp.Void](`document.querySelector("#token").value = "sésame"`))
 	p.start("#token", kb.Enter)
 	p.awaitText("#summary", "All is well")
+	p.await(`!document.querySelector("#failure").checkVisibility()`)
 	p.awaitText("#refusals", "Nothing has been refused")
-	if gates, guards, upstreams := p.count("#gates tbody tr"), p.count("#guards tbody tr"), p.count("#upstreams tbody tr"); gates != 1 || guards != 2 || upstreams != 2 || p.has("#failure") {
+	if gates, guards, upstreams := p.count("#gates tbody tr"), p.count("#guards tbody tr"), p.count("#upstreams tbody tr"); gates != 1 || guards != 2 || upstreams != 2 {
 		t.Errorf("the page shows %s", p.text("main"))
 	}
 
@@ -95,7 +96,6 @@ admin: {listen: 0, token: sésame}`, well.URL, sick.URL))
 			request("GET", front+"/search", "", "X-Forwarded-For", client)
 		}
 	}
-	p.await(`document.querySelector("#gates [data-label='Refused/s'] .hot") !== null`)
 	for range 60 {
 		request("GET", front+"/orders", "")
 	}
@@ -109,6 +109,9 @@ admin: {listen: 0, token: sésame}`, well.URL, sick.URL))
 	p.awaitText("#clients tbody tr:nth-child(2)", "192.0.2.1", "rate limited3")
 	p.awaitText("#upstreams tbody tr:nth-child(2)", sick.URL, "set aside", "500 <img src=x onerror=alert(1)>")
 	p.awaitText("#summary", "Guard payments: breaker forced open", "Upstream "+sick.URL+": set aside")
+	for ; !p.has("#gates [data-label='Refused/s'] .hot"); time.Sleep(100 * time.Millisecond) {
+		request("GET", front+"/search", "")
+	}
 	if elsewhere := value[int](p, `performance.getEntriesByType("resource").filter(r => !r.name.startsWith(location.origin)).length`); elsewhere > 0 || p.count("img") > 0 {
 		t.Errorf("the page has loaded %d things from elsewhere, and has %d images", elsewhere, p.count("img"))
 	}

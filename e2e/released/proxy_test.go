@@ -2,6 +2,7 @@ package released
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -32,6 +33,7 @@ proxy:
     fallbacks: [{match: GET /kept, last_good: 1h}, {match: GET /fixed, body: none}]
   - {listen: "localhost:0", to: %[1]s, inbound: mytrial, outbound: myguard}
 admin: {listen: 127.0.0.1:0, token: secret, allow_faults: true}
+access_log: {to: stdout}
 `
 
 // proxy lists what the running proxy shows: its headers, admin routes, state, metrics and log.
@@ -55,6 +57,8 @@ func (l *listing) proxy(t *testing.T) {
 	write(settings)
 	cmd := exec.CommandContext(t.Context(), l.command, "proxy", "--policy", path, "--log", "json")
 	log := &proxyLog{listing: l, t: t, lines: bufio.NewScanner(must(cmd.StderrPipe()))}
+	var accessLog bytes.Buffer
+	cmd.Stdout = &accessLog
 	check(cmd.Start())
 	defer time.AfterFunc(time.Minute, func() { _ = cmd.Process.Kill() }).Stop() // That ends a wait for a line.
 	front, trial, admin := log.await("listening"), log.await("listening"), log.await("admin listening")
@@ -84,6 +88,9 @@ func (l *listing) proxy(t *testing.T) {
 	log.await("stopping")
 	_ = cmd.Wait() // Its code is listed.
 	l.add("exit code of seawall proxy, on SIGTERM: %d", cmd.ProcessState.ExitCode())
+	for line := range bytes.Lines(accessLog.Bytes()) {
+		l.addJSON("access log", line)
+	}
 }
 
 const token = "Authorization: Bearer secret"
