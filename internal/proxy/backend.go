@@ -12,6 +12,7 @@ import (
 	"github.com/seawall-go/seawall/internal/check/route"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 	"github.com/seawall-go/seawall/outbound"
 )
 
@@ -77,12 +78,17 @@ func (t *router) find(r *http.Request) *site {
 	return t.sites[match]
 }
 
+var errNoBackend = errors.New("no backend serves this host and path")
+
 // ServeHTTP implements [http.Handler].
 func (t *router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if s := t.find(r); s != nil {
+	match, _ := t.table.Match(r)
+	if s := t.sites[match]; s != nil {
+		telemetry.EntryOf(w).Reached(match)
 		s.ServeHTTP(w, r)
 	} else {
-		http.Error(w, "no backend serves this host and path", http.StatusNotFound)
+		telemetry.EntryOf(w).Declined("no_backend", errNoBackend)
+		http.Error(w, errNoBackend.Error(), http.StatusNotFound)
 	}
 }
 

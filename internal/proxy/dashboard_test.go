@@ -61,7 +61,7 @@ proxy:
 	// What these panels must show above zero, as a legend and the start of a value. The others may show zeros.
 	shows := map[string]string{
 		"Requests": "=", "Errors": "=0.", "p99 latency": "=", "Refused": "=", "Open breakers": "=1", "Upstreams down": "=1",
-		"Requests by status class": "4xx=", "Errors by route": r.listeners[1].address() + " =", "p99 latency by route": r.listeners[0].address() + " /search=",
+		"Requests by status class": "4xx=", "Errors by route": r.listeners[1].address() + "  =", "p99 latency by route": r.listeners[0].address() + "  /search=",
 		"Attempts by upstream": well + "=", "Failed attempts by upstream": gone + " none=", "p99 latency by upstream": well + "=", "Upstreams up": well + "=1",
 		"Fallbacks served": "/tips default=", "Refused by gates": "api rate_limited=", "Refused by guards": "closed open=", "Open breakers by guard": "closed=1",
 		"Clients": r.listeners[0].address() + "=1",
@@ -72,7 +72,7 @@ proxy:
 			await(t, "the panel "+panel.Title, func() bool {
 				return slices.ContainsFunc(ask(target.Expr), func(s result) bool {
 					legend := placeholder.ReplaceAllStringFunc(target.LegendFormat, func(label string) string {
-						if label = strings.Trim(label, "{}"); s.Metric[label] == "" && label != "route" {
+						if label = strings.Trim(label, "{}"); s.Metric[label] == "" && label != "route" && label != "backend" {
 							t.Fatalf("the legend of %s names %s, which is not in %v", panel.Title, label, s.Metric)
 						}
 						return s.Metric[label]
@@ -100,7 +100,7 @@ func TestTheManualListsTheProxysOwnMetricsAsItServesThem(t *testing.T) {
 	t.Parallel()
 	r := start(t, "{admin: 0, proxy: [{listen: 0, to: %q}]}", serve(t, says("ok")).URL)
 	r.get("/").want(t, 200, "ok")
-	scrape := r.awaitMetrics(`requests_total{LISTENER,route="",status_class="2xx"} 1`)
+	scrape := r.awaitMetrics(`requests_total{backend="",LISTENER,route="",status_class="2xx"} 1`)
 	manual := strings.NewReplacer("`", "", ",", "").Replace(contents(t, "../../docs/proxy-metrics.md"))
 	served := regexp.MustCompile(`# TYPE (seawall_(?:proxy|log|access)_\w+) (\w+)\n(.*)`).FindAllStringSubmatch(scrape, -1)
 	for _, m := range served {

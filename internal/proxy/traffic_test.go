@@ -37,16 +37,16 @@ func TestRequestsAreCountedByRouteClassAndUpstream(t *testing.T) {
 	}).URL, dead(t)
 	r := start(t, file, "/orders/{id}", upstream)
 	at := fmt.Sprintf("upstream=%q}", upstream)
-	r.awaitMetrics(`requests_total{LISTENER,route="",status_class="5xx"} 0`, `attempts_total{LISTENER,status_class="none",`+at+" 0")
+	r.awaitMetrics(`requests_total{backend="",LISTENER,route="",status_class="5xx"} 0`, `attempts_total{LISTENER,status_class="none",`+at+" 0")
 	for _, status := range []int{200, 200, 429} {
 		r.get("/orders/secret").want(t, status, "")
 	}
 	r.send("SECRET", "/secret", "").want(t, 799, "")
 	body := r.awaitMetrics(
-		`requests_total{LISTENER,route="/orders/{id}",status_class="2xx"} 2`,
-		`requests_total{LISTENER,route="/orders/{id}",status_class="4xx"} 1`,
-		`requests_total{LISTENER,route="",status_class="5xx"} 1`,
-		`request_duration_seconds_bucket{LISTENER,route="/orders/{id}",status_class="2xx",le="60"} 2`,
+		`requests_total{backend="",LISTENER,route="/orders/{id}",status_class="2xx"} 2`,
+		`requests_total{backend="",LISTENER,route="/orders/{id}",status_class="4xx"} 1`,
+		`requests_total{backend="",LISTENER,route="",status_class="5xx"} 1`,
+		`request_duration_seconds_bucket{backend="",LISTENER,route="/orders/{id}",status_class="2xx",le="60"} 2`,
 		`attempts_total{LISTENER,status_class="2xx",`+at+" 2",
 		`attempts_total{LISTENER,status_class="4xx",`+at+" 0",
 		`attempt_duration_seconds_count{LISTENER,`+at+" 3",
@@ -71,5 +71,15 @@ func TestAnRPCIsCountedByItsOwnStatus(t *testing.T) {
 	upstream := serveCart(t, endsWith(codes.Unavailable, true)).url
 	r := start(t, "{admin: 0, proxy: [{listen: 0, to: %q}]}", upstream)
 	r.caller().call(t.Context(), cartPay)
-	r.awaitMetrics(`requests_total{LISTENER,route="",status_class="5xx"} 1`, fmt.Sprintf(`attempts_total{LISTENER,status_class="5xx",upstream=%q} 1`, upstream))
+	r.awaitMetrics(`requests_total{backend="",LISTENER,route="",status_class="5xx"} 1`, fmt.Sprintf(`attempts_total{LISTENER,status_class="5xx",upstream=%q} 1`, upstream))
+}
+
+func TestARequestIsLoggedAndCountedUnderItsBackend(t *testing.T) {
+	t.Parallel()
+	r, log := startLogged(t, "admin: 0\nproxy: [{listen: 0, backends: [{match: /search/, to: %q}]}]", serve(t, says("ok")).URL)
+	r.get("/search/a").want(t, 200, "ok")
+	log.next("backend=/search/", "route=<nil>")
+	r.get("/other").want(t, 404, "")
+	log.next("backend=<nil>", "status=404", "reason=no_backend")
+	r.awaitMetrics(`requests_total{backend="",LISTENER,route="",status_class="4xx"} 1`, `requests_total{backend="/search/",LISTENER,route="",status_class="2xx"} 1`)
 }

@@ -18,8 +18,8 @@ var (
 	accessLogDropped = describe("access_log_dropped_total", "Lines of the access log that its reader did not take.")
 
 	clients         = describe("proxy_clients", "Connections of clients.", "listener")
-	requests        = describe("proxy_requests_total", "Finished requests, by what the client got.", "listener", "route", "status_class")
-	requestDuration = describe("proxy_request_duration_seconds", "The time until a client's response began.", "listener", "route", "status_class")
+	requests        = describe("proxy_requests_total", "Finished requests, by what the client got.", "listener", "backend", "route", "status_class")
+	requestDuration = describe("proxy_request_duration_seconds", "The time until a client's response began.", "listener", "backend", "route", "status_class")
 
 	attempts        = describe("proxy_attempts_total", "Finished sends to an upstream, by what it answered.", "listener", "upstream", "status_class")
 	attemptDuration = describe("proxy_attempt_duration_seconds", "The time until an upstream's response began, or the send failed.", "listener", "upstream")
@@ -52,14 +52,14 @@ func (c *collector) Collect(to chan<- prometheus.Metric) {
 	}
 	for k, s := range c.routes.take(func(k key) bool {
 		l, ok := listeners[k.listener]
-		return ok && (l.Routes[k.name] || k.name == "" || k.name == other)
+		return ok && (l.Backends[k.backend] || k.backend == "") && (l.Routes[k.name] || k.name == "" || k.name == other)
 	}) {
 		for i, class := range classes {
 			var h histogram
 			h.add(s, i)
-			to <- prometheus.MustNewConstMetric(requests, prometheus.CounterValue, float64(h.count), k.listener, k.name, class)
+			to <- prometheus.MustNewConstMetric(requests, prometheus.CounterValue, float64(h.count), k.listener, k.backend, k.name, class)
 			if h.count > 0 {
-				to <- h.metric(requestDuration, k.listener, k.name, class)
+				to <- h.metric(requestDuration, k.listener, k.backend, k.name, class)
 			}
 		}
 	}
@@ -79,10 +79,10 @@ func (c *collector) Collect(to chan<- prometheus.Metric) {
 // collectState also makes the listener's counters appear before their first event, which a rate would otherwise miss.
 func (c *collector) collectState(to chan<- prometheus.Metric, l telemetry.ListenerFigures) {
 	to <- prometheus.MustNewConstMetric(clients, prometheus.GaugeValue, float64(l.Clients), l.Address)
-	c.routes.get(l.Address, "")
+	c.routes.get(key{listener: l.Address})
 	names := slices.Sorted(maps.Keys(l.Upstreams))
 	for _, name := range names[:min(len(names), mostUpstreams)] {
-		c.upstreams.get(l.Address, name)
+		c.upstreams.get(key{listener: l.Address, name: name})
 		u, up := l.Upstreams[name], 1.0
 		if u.Down {
 			up = 0

@@ -1,6 +1,7 @@
 package backends
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -102,9 +103,10 @@ func (s *spans) End() {
 	}
 	q := s.request
 	var all attributes
-	if i := strings.IndexByte(q.Route, '/'); i >= 0 { // A match may begin with a method and a host.
-		s.server.SetName(s.name() + " " + q.Route[i:])
-		all.text("http.route", q.Route[i:])
+	route := cmp.Or(q.Route, q.Backend)
+	if i := strings.IndexByte(route, '/'); i >= 0 { // A match may begin with a method and a host.
+		s.server.SetName(s.name() + " " + route[i:])
+		all.text("http.route", route[i:])
 	}
 	scheme := "http"
 	if q.Secure {
@@ -118,6 +120,7 @@ func (s *spans) End() {
 	all.text("user_agent.original", q.UserAgent)
 	all.text("network.protocol.version", strings.Replace(strings.TrimPrefix(q.Protocol, "HTTP/"), "2.0", "2", 1))
 	all.text("seawall.request_id", q.ID)
+	all.text("seawall.backend", q.Backend)
 	all.text("seawall.reason", q.Reason)
 	all.text("seawall.refused_by", q.RefusedBy)
 	all.text("seawall.fallback", q.Fallback)

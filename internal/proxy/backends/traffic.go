@@ -30,11 +30,11 @@ type traffic struct {
 }
 
 func (t *traffic) CountRequest(q *telemetry.Request) {
-	t.routes.get(q.Listener, q.Route).count(q.Meaning(), q.Waited)
+	t.routes.get(key{q.Listener, q.Backend, q.Route}).count(q.Meaning(), q.Waited)
 }
 
 func (t *traffic) CountAttempt(q *telemetry.Request) {
-	t.upstreams.get(q.Listener, q.Last.Upstream).count(q.Last.Meaning(), q.Last.Waited)
+	t.upstreams.get(key{listener: q.Listener, name: q.Last.Upstream}).count(q.Last.Meaning(), q.Last.Waited)
 }
 
 // A series is the counts of one route or upstream, by class.
@@ -59,11 +59,12 @@ type table struct {
 	names  map[string]int // of each listener
 }
 
-type key struct{ listener, name string }
+// A key names a route at a backend, or an upstream.
+type key struct{ listener, backend, name string }
 
-func (t *table) get(listener, name string) *series {
+func (t *table) get(asked key) *series {
 	t.mu.RLock()
-	k := t.keyOf(listener, name)
+	k := t.bound(asked)
 	s := t.series[k]
 	t.mu.RUnlock()
 	if s != nil {
@@ -74,17 +75,16 @@ func (t *table) get(listener, name string) *series {
 	if t.series == nil {
 		t.series, t.names = map[key]*series{}, map[string]int{}
 	}
-	if k = t.keyOf(listener, name); t.series[k] == nil {
+	if k = t.bound(asked); t.series[k] == nil {
 		t.series[k] = new(series)
-		t.names[listener]++
+		t.names[k.listener]++
 	}
 	return t.series[k]
 }
 
-func (t *table) keyOf(listener, name string) key {
-	k := key{listener, name}
-	if len(name) > longestLabel || t.names[listener] >= t.most && t.series[k] == nil {
-		k.name = other
+func (t *table) bound(k key) key {
+	if max(len(k.backend), len(k.name)) > longestLabel || t.names[k.listener] >= t.most && t.series[k] == nil {
+		return key{listener: k.listener, name: other}
 	}
 	return k
 }

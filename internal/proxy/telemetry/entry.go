@@ -137,6 +137,20 @@ func (e *Entry) Failed(err error) {
 	q.Code, q.HasCode = rpc.CodeOf(p), rpc.ProtocolOf(e.source) != rpc.None
 }
 
+// Declined notes why the proxy answers by itself, where that is no error of a gate or guard.
+func (e *Entry) Declined(reason string, err error) {
+	if e != nil {
+		e.request.Reason, e.request.Err = reason, err
+	}
+}
+
+// Reached notes the match of the request's backend.
+func (e *Entry) Reached(backend string) {
+	if e != nil {
+		e.request.Backend = backend
+	}
+}
+
 // FellBack notes that a fallback of this kind has answered.
 func (e *Entry) FellBack(kind string) {
 	if e != nil {

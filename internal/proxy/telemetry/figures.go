@@ -6,12 +6,12 @@ type Figures struct {
 	Listeners                    []ListenerFigures
 }
 
-// ListenerFigures are those of one listener. Its routes and upstreams are those now in force.
+// ListenerFigures are those of one listener. Its routes, backends and upstreams are those now in force.
 type ListenerFigures struct {
-	Address   string
-	Clients   int
-	Routes    map[string]bool
-	Upstreams map[string]UpstreamFigures
+	Address          string
+	Clients          int
+	Routes, Backends map[string]bool
+	Upstreams        map[string]UpstreamFigures
 }
 
 // UpstreamFigures are those of one upstream.

@@ -21,7 +21,7 @@ func (l line) request(q *Request) line {
 	l = l.text(`,"request_id":`, q.ID).optional(`,"trace_id":`, q.TraceID)
 	l = l.text(`,"listener":`, q.Listener).text(`,"client":`, q.Client)
 	l = l.text(`,"method":`, q.Method).text(`,"host":`, q.Host).text(`,"path":`, q.Path)
-	l = l.text(`,"protocol":`, q.Protocol).optional(`,"route":`, q.Route)
+	l = l.text(`,"protocol":`, q.Protocol).optional(`,"route":`, q.Route).optional(`,"backend":`, q.Backend)
 	l = l.number(`,"status":`, int64(q.Status))
 	if q.HasCode {
 		l = l.text(`,"rpc_status":`, q.Code.String())

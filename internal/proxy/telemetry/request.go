@@ -24,8 +24,8 @@ type Request struct {
 	// Path is spelt as it came. It has no query, which may hold a secret.
 	Method, Host, Path, Protocol, UserAgent string
 	Secure                                  bool
-	// Route is the match of the gate's route, if there is one.
-	Route string
+	// Route and Backend are the matches of the gate's route and of the backend, where there are any.
+	Route, Backend string
 
 	Start time.Time
 	// Waited is the time until the response began, and Duration until it ended.
