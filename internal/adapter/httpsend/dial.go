@@ -59,8 +59,10 @@ func (d *dial) run(ctx context.Context, fresh bool) {
 	c, err := h.connect(ctx)
 	if err == nil {
 		c.dialTook = time.Since(d.began)
-		c.SetStateHook(c.changed)
-		_ = c.Reserve() // for its first request, before others can have it; that reports any fault
+		if theirs, ok := c.link.(*http.ClientConn); ok {
+			theirs.SetStateHook(func(*http.ClientConn) { c.changed() })
+			_ = c.Reserve() // for its first request, before others can have it; that reports any fault
+		}
 	}
 
 	p.mu.Lock()
@@ -161,12 +163,14 @@ type (
 	proxyFunc = func(*http.Request) (*url.URL, error)
 )
 
-// noteSocket lets a conn know its socket, which net/http does not tell.
+// noteSocket lets a conn know its socket, which net/http does not tell, or bring one.
 func noteSocket(dial dialFunc) dialFunc {
-	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		socket, err := dial(ctx, network, address)
-		ctx.Value(connKey{}).(*conn).socket = socket
-		return socket, err
+	return func(ctx context.Context, network, address string) (_ net.Conn, err error) {
+		c := ctx.Value(connKey{}).(*conn)
+		if c.socket == nil {
+			c.socket, err = dial(ctx, network, address)
+		}
+		return c.socket, err
 	}
 }
 
@@ -192,9 +196,28 @@ func (h *host) connect(ctx context.Context) (c *conn, err error) {
 	if h.upgrade {
 		transport = h.pool.upgrades
 	}
-	c.ClientConn, err = transport.NewClientConn(ctx, h.scheme, h.address())
+	if canPeek && h.scheme == "http" && transport.Protocols.HTTP1() && !h.proxied() {
+		if c.socket, err = h.pool.config.Dial(ctx, "tcp", h.address()); err != nil {
+			return nil, err
+		}
+		if socket, ok := c.socket.(*net.TCPConn); ok {
+			c.direct = newDirect(socket, c.changed)
+			c.link = c.direct
+			return c, nil
+		}
+	}
+	c.link, err = transport.NewClientConn(ctx, h.scheme, h.address())
 	c.shared = negotiated.Load() || !transport.Protocols.HTTP1()
 	return c, err
+}
+
+// proxied reports whether the way to h may lead through a proxy.
+func (h *host) proxied() bool {
+	if h.pool.config.Proxy == nil {
+		return false
+	}
+	proxy, err := h.pool.config.Proxy(&http.Request{URL: &url.URL{Scheme: h.scheme, Host: h.host}, Header: http.Header{}})
+	return proxy != nil || err != nil
 }
 
 // address returns the host and port to dial.

@@ -30,7 +30,8 @@ type host struct {
 
 // A conn is one connection. The pool's lock guards the fields after the gap.
 type conn struct {
-	*http.ClientConn
+	link
+	direct   *direct // the link, if it is one
 	host     *host
 	socket   net.Conn // below any TLS
 	shared   bool     // by many requests, as HTTP/2 allows
@@ -137,7 +138,9 @@ func (h *host) keep(c *conn, mayIdle time.Duration) (spare *conn) {
 	}
 	c.kept = true
 	p.kept++
-	p.sweepBy(c.expires())
+	if p.sweepBy(c.expires()); c.direct != nil {
+		p.sweepBy(c.idleSince.Add(watchAfter))
+	}
 	if len(h.conns) > cmp.Or(p.config.PerHost, mostKept) {
 		spare = h.longestIdle(nil)
 	} else if p.kept > mostKept {
@@ -172,7 +175,7 @@ func (h *host) remove(c *conn) {
 
 // changed is c's state hook. net/http may merge two changes, and so hide that a
 // connection was used in between, but it always reports the close.
-func (c *conn) changed(*http.ClientConn) {
+func (c *conn) changed() {
 	closed := c.Err() != nil
 	if !closed && (!c.shared || c.InFlight() > 0) {
 		return
@@ -209,6 +212,16 @@ func (p *Pool) sweepBy(at time.Time) {
 	}
 }
 
+func (c *conn) watchIfIdle(now time.Time) {
+	switch {
+	case c.direct == nil || c.direct.watched != nil:
+	case now.Sub(c.idleSince) >= watchAfter:
+		c.direct.watch()
+	default:
+		c.host.pool.sweepBy(now.Add(watchAfter))
+	}
+}
+
 // sweep closes the connections that have been idle for too long.
 func (p *Pool) sweep() {
 	const leastPause = 100 * time.Millisecond // so that one sweep closes many
@@ -225,6 +238,7 @@ func (p *Pool) sweep() {
 				p.sweepBy(now.Add(max(c.mayIdle, leastPause)))
 			case left > 0 && !p.closing:
 				p.sweepBy(now.Add(max(left, leastPause)))
+				c.watchIfIdle(now)
 			default:
 				expired = append(expired, c)
 			}

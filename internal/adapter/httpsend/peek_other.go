@@ -4,5 +4,10 @@ package httpsend
 
 import "net"
 
-// hasNews leaves it to the goroutine that reads an idle socket to find its end.
-func hasNews(net.Conn) bool { return false }
+// Only a goroutine that reads an idle socket can find its end here, so no connection is a direct.
+const canPeek = false
+
+type peeker struct{}
+
+func newPeeker(net.Conn) *peeker { return nil }
+func (*peeker) hasNews() bool    { return false }

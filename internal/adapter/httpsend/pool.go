@@ -8,13 +8,18 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"net/textproto"
 	"net/url"
 	"sync"
 	"time"
 )
 
-// mostKept is how many connections a pool keeps for later requests.
-const mostKept = 1024
+const (
+	// mostKept is how many connections a pool keeps for later requests.
+	mostKept = 1024
+	// relayedHead is the most that the headers of a relayed response may take.
+	relayedHead = 1 << 20
+)
 
 // Config says how a pool makes connections.
 type Config struct {
@@ -26,7 +31,8 @@ type Config struct {
 	Handshake time.Duration
 	// H2C speaks HTTP/2 where the scheme is http.
 	H2C bool
-	// Relay passes responses on as they are, and takes at most 1 MiB of headers.
+	// Relay passes requests and responses on as they are, and takes at most 1 MiB of headers.
+	// A request's RequestURI, if it has one, is its target.
 	Relay bool
 	// PerHost is how many idle connections one host may have. Zero means as many as all may.
 	PerHost int
@@ -64,13 +70,13 @@ func NewPool(config Config) *Pool {
 			Protocols:           new(http.Protocols),
 			// All calls share an HTTP/2 connection, and probes too, so a dead one must be found.
 			HTTP2:                 &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 10 * time.Second},
-			ExpectContinueTimeout: time.Second,
+			ExpectContinueTimeout: continueTimeout,
 		}
 		t.Protocols.SetHTTP1(!http2 || !config.H2C)
 		t.Protocols.SetHTTP2(http2)
 		t.Protocols.SetUnencryptedHTTP2(http2 && config.H2C)
 		if config.Relay {
-			t.DisableCompression, t.MaxResponseHeaderBytes = true, 1<<20
+			t.DisableCompression, t.MaxResponseHeaderBytes = true, relayedHead
 			t.HTTP2 = &http.HTTP2Config{SendPingTimeout: 15 * time.Second}
 		}
 		return t
@@ -140,17 +146,29 @@ func (p *Pool) send(s *Send, req *http.Request) (*http.Response, *Failure) {
 		users.GotConn(httptrace.GotConnInfo{Conn: c.socket, Reused: !l.reserved, WasIdle: l.wasIdle, IdleTime: l.idleFor})
 	}
 
+	if p.config.Relay {
+		verbatim(req, c.shared)
+	}
+	if s.conn = c; c.direct != nil {
+		return p.sendDirect(s, req, l, users)
+	}
+
 	// An HTTP/1 connection is free before its round trip has returned, and until then
 	// the end of the request's context would close it under the next request.
-	s.conn = c
 	s.holds.Store(1)
 	if !c.shared {
 		s.holds.Store(2)
 		s.trace.PutIdleConn = s.letGo
 	}
 	s.trace.WroteHeaders = func() { s.written.Store(true) }
+	if s.Interim != nil {
+		s.trace.Got1xxResponse = func(status int, h textproto.MIMEHeader) error {
+			s.Interim.Inform(status, http.Header(h))
+			return nil
+		}
+	}
 	s.follow(req)
-	resp, err := c.RoundTrip(req)
+	resp, err := c.link.(*http.ClientConn).RoundTrip(req)
 	if err == nil {
 		s.Idle = heedKeepAlive(resp.Header, s.Idle)
 		s.letGo(nil)
@@ -210,7 +228,7 @@ type lease struct {
 }
 
 // acquire returns a connection with room reserved for one request. If careful, it
-// first asks the kernel whether an idle one has been closed.
+// first asks the kernel whether an idle one has been closed, as a direct always does.
 func (p *Pool) acquire(ctx context.Context, to origin, s *Send, careful bool) (lease, error) {
 	for ctx.Err() == nil {
 		p.mu.Lock()
@@ -236,7 +254,7 @@ func (p *Pool) acquire(ctx context.Context, to origin, s *Send, careful bool) (l
 		case c == nil: // Another request's dial has ended.
 		case l.reserved:
 			return l, nil
-		case careful && !c.shared && hasNews(c.socket):
+		case careful && !c.shared && c.direct == nil && newPeeker(c.socket).hasNews():
 			p.discard(l)
 		case c.Reserve() == nil:
 			return l, nil

@@ -191,13 +191,12 @@ func TestAWriteIsKeptOffAConnectionWhoseEndHasComeUnread(t *testing.T) {
 func TestAConnectionThatClosesBeforeTheWriteLeavesTheRequestUnprocessed(t *testing.T) {
 	for _, protocol := range protocols {
 		r := newRig(t, protocol, hello)
-		r.post()
-		var c *conn
-		r.mu.Lock()
-		for _, h := range r.hosts {
-			c = h.conns[0]
+		r.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			return struct{ net.Conn }{conn}, err // A direct has no goroutine to see the close, and asks as it is leased.
 		}
-		r.mu.Unlock()
+		r.post()
+		c := r.onlyConn()
 		kind := sendBy(r, &Send{Attempt: steps{connected: func() {
 			r.server.CloseClientConnections()
 			r.await("the close to be seen", func() bool { return c.Err() != nil })

@@ -133,3 +133,13 @@ func hello(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	_, _ = io.WriteString(w, "hello")
 }
+
+// onlyConn returns the connection that the pool keeps.
+func (r *rig) onlyConn() (c *conn) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, h := range r.hosts {
+		c = h.conns[0]
+	}
+	return c
+}

@@ -2,8 +2,8 @@
 //
 // An [http.Transport] sends a request again by itself when a connection breaks or a
 // stream is reset, as often as it has idle connections, and tells nobody. Below a
-// guard that is work which no verb allowed and no budget paid for. A [Pool] uses
-// net/http's connections without that loop, and a [Base] stops the loop of a
+// guard that is work which no verb allowed and no budget paid for. A [Pool] keeps
+// connections without that loop, and a [Base] stops the loop of a
 // transport that a user brings.
 package httpsend
 
@@ -40,6 +40,12 @@ type Send struct {
 	Fresh bool
 	// Idle is how long the connection may then wait for another request.
 	Idle time.Duration
+	// Interim, if not nil, is told by a [Pool] of each 1xx response, from any goroutine.
+	Interim interface {
+		Inform(status int, h http.Header)
+	}
+	// BodyBegun is set if some of the response's body is known to have come with its headers.
+	BodyBegun bool
 
 	trace    httptrace.ClientTrace
 	written  atomic.Bool // the headers have been handed to the connection

@@ -1,0 +1,252 @@
+package httpsend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// A trip is one request and its response on a [direct]. It is also the response's body.
+type trip struct {
+	*direct
+	send    *Send
+	ctx     context.Context
+	trace   *httptrace.ClientTrace // the user's, or one with no hooks
+	unwatch func() bool
+
+	upload  *upload // nil if the request was written on the caller's goroutine
+	sendErr error   // why the request did not go out whole; with an upload, it is read once that is done
+
+	body     io.Reader
+	reusable bool
+	state    atomic.Uint32
+}
+
+// The states of a response's body.
+const (
+	bodyOpen = iota
+	bodyRead
+	bodyClosed
+)
+
+var noHooks httptrace.ClientTrace
+
+// sendDirect is the rest of [Pool.send] for a lease of a direct.
+func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.ClientTrace) (*http.Response, *Failure) {
+	d := l.conn.direct
+	if err := validate(req); err != nil {
+		p.release(l.conn, s.Idle)
+		return nil, &Failure{Kind: Malformed, Err: err}
+	}
+	if l.reserved && d.Reserve() != nil {
+		d.Close()
+		return nil, &Failure{Kind: Unprocessed, Err: errClosedIdle}
+	}
+	t := &trip{direct: d, send: s, ctx: req.Context(), trace: users}
+	if users == nil {
+		t.trace = &noHooks
+	}
+	d.headroom, d.wrote = 10<<20, false // the limit of net/http
+	if p.config.Relay {
+		d.headroom, d.line = relayedHead, requestLine(req)
+	}
+	unzips := !p.config.Relay && askForGzip(req)
+
+	t.unwatch = context.AfterFunc(t.ctx, d.abort)
+	s.written.Store(true)
+	t.begin(req)
+	resp, err := t.readHead(req)
+	if err != nil {
+		t.unwatch()
+		failure := t.failure(err, l)
+		if l.wasIdle && (failure.Kind == Stale || failure.Kind == Unprocessed) {
+			p.discard(l)
+		}
+		return nil, failure
+	}
+
+	s.Idle, s.BodyBegun = heedKeepAlive(resp.Header, s.Idle), d.reader.Buffered() > 0
+	d.headroom, t.reusable = math.MaxInt64, !resp.Close && !req.Close && resp.StatusCode >= http.StatusOK
+	switch {
+	case resp.StatusCode == http.StatusSwitchingProtocols && resp.Header.Get("Upgrade") != "":
+		t.unwatch()
+		resp.Body = d.upgrade()
+	case resp.Body == http.NoBody:
+		t.finish(true)
+	default:
+		if t.body, resp.Body = resp.Body, t; unzips {
+			unzip(resp)
+		}
+	}
+	return resp, nil
+}
+
+// readHead returns the final response.
+func (t *trip) readHead(req *http.Request) (*http.Response, error) {
+	if _, err := t.reader.Peek(1); err != nil {
+		return nil, err
+	}
+	if t.send.answered.Store(true); t.trace.GotFirstResponseByte != nil {
+		t.trace.GotFirstResponseByte()
+	}
+	for {
+		resp, err := http.ReadResponse(t.reader, req)
+		if err != nil && t.headroom <= 0 {
+			return nil, errHeadTooLong
+		} else if err != nil {
+			return nil, fmt.Errorf("reading the response: %w", err)
+		}
+		status := resp.StatusCode
+		if status/100 != 1 || status == http.StatusSwitchingProtocols {
+			t.upload.decide(status < http.StatusMultipleChoices && !resp.Close)
+			return resp, nil
+		}
+		if t.send.Interim != nil {
+			t.send.Interim.Inform(status, resp.Header)
+		}
+		if t.trace.Got1xxResponse != nil {
+			if err := t.trace.Got1xxResponse(status, textproto.MIMEHeader(resp.Header)); err != nil {
+				return nil, err
+			}
+		}
+		if status == http.StatusContinue && t.upload.decide(true) && t.trace.Got100Continue != nil {
+			t.trace.Got100Continue()
+		}
+	}
+}
+
+// failure closes the connection, and says how far the request got before readErr.
+func (t *trip) failure(readErr error, l lease) *Failure {
+	t.direct.Close()
+	if t.upload != nil {
+		t.upload.decide(false)
+		<-t.upload.done
+	}
+	ownFault := t.sendErr != nil && t.writeErr == nil && !errors.Is(t.sendErr, errNotWanted)
+	switch {
+	case t.ctx.Err() != nil:
+		return &Failure{Kind: Lost, Err: context.Cause(t.ctx)}
+	case ownFault && !t.wrote && (t.upload == nil || t.upload.failed() == nil):
+		return &Failure{Kind: Malformed, Err: t.sendErr}
+	case ownFault:
+		return &Failure{Kind: Lost, Err: t.sendErr}
+	case !t.wrote:
+		return &Failure{Kind: Unprocessed, Err: readErr}
+	}
+	return t.send.unanswered(readErr, l.wasIdle, l.since)
+}
+
+// finish gives the connection back if both messages have passed whole, and nothing has come after them.
+func (t *trip) finish(whole bool) {
+	if t.unwatch() && whole && t.reusable && t.reader.Buffered() == 0 && t.sentWhole() {
+		if t.trace.PutIdleConn != nil {
+			t.trace.PutIdleConn(nil)
+		}
+		t.send.conn.host.pool.release(t.send.conn, t.send.Idle)
+		return
+	}
+	t.direct.Close()
+	t.upload.decide(false)
+}
+
+// sentWhole gives an upload a moment to end, since a response can overtake the return of its last write.
+func (t *trip) sentWhole() bool {
+	if t.upload != nil {
+		select {
+		case <-t.upload.done:
+		case <-time.After(50 * time.Millisecond):
+			return false
+		}
+	}
+	return t.sendErr == nil
+}
+
+var errReadAfterClose = errors.New("http: read on closed response body")
+
+func (t *trip) Read(p []byte) (int, error) {
+	switch t.state.Load() {
+	case bodyRead:
+		return 0, io.EOF
+	case bodyClosed:
+		return 0, errReadAfterClose
+	}
+	n, err := t.body.Read(p)
+	switch {
+	case err == nil:
+	case err == io.EOF: //nolint:errorlint // Only this one is a body's end.
+		if t.state.CompareAndSwap(bodyOpen, bodyRead) {
+			t.finish(true)
+		}
+	default:
+		if t.finish(false); t.ctx.Err() != nil {
+			err = context.Cause(t.ctx)
+		}
+		t.body = brokenBody{err} // The parser would take a second look at a short body for its end.
+	}
+	return n, err
+}
+
+// Close may be called while a Read waits, and ends that.
+func (t *trip) Close() error {
+	if t.state.Swap(bodyClosed) == bodyOpen {
+		t.finish(false)
+	}
+	return nil
+}
+
+type brokenBody struct{ err error }
+
+func (b brokenBody) Read([]byte) (int, error) { return 0, b.err }
+
+// validate refuses what [http.Request.Write] would drop or change without a word.
+func validate(req *http.Request) error {
+	if req.Method != "" && !isToken(req.Method) {
+		return fmt.Errorf("invalid method %q", req.Method)
+	}
+	for _, fields := range [...]http.Header{req.Header, req.Trailer} {
+		for name, values := range fields {
+			if !isToken(name) {
+				return fmt.Errorf("invalid header field name %q", name)
+			}
+			for _, value := range values {
+				if hasControl(value) {
+					return fmt.Errorf("invalid header field value for %q", name) // The value may be a secret.
+				}
+			}
+		}
+	}
+	return nil
+}
+
+var inToken = func() (table [256]bool) {
+	for c := byte('!'); c <= '~'; c++ {
+		table[c] = strings.IndexByte(`"(),/:;<=>?@[\]{}`, c) < 0
+	}
+	return table
+}()
+
+func isToken(text string) bool {
+	for i := range len(text) {
+		if !inToken[text[i]] {
+			return false
+		}
+	}
+	return text != ""
+}
+
+func hasControl(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' && c != '\t' || c == 0x7f {
+			return true
+		}
+	}
+	return false
+}
