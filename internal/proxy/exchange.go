@@ -2,8 +2,8 @@ package proxy
 
 import (
 	"context"
-	"io"
 	"net/http"
+	"sync"
 
 	"github.com/seawall-go/seawall/internal/adapter/balance"
 	"github.com/seawall-go/seawall/internal/call/deadline"
@@ -18,11 +18,15 @@ type exchange struct {
 	w       http.ResponseWriter
 	entry   *telemetry.Entry // nil unless the request is logged, counted or traced
 	upload  *upload          // nil if the request has no body
-	tunnel  io.Closer        // the upstream's end of an upgraded connection
 	pace    pace
 	call    call
 	route   balance.Request[*upstream]
 	attempt deadline.Work // the latest
+
+	oldClient bool // it speaks HTTP/1.0, which has no 1xx responses
+	bodyBegun bool // some of the response's body came with its headers
+	interim   sync.Mutex
+	final     bool // no more 1xx responses may pass; interim guards it
 }
 
 type exchangeKey struct{}
@@ -37,18 +41,10 @@ func (x *exchange) Value(key any) any {
 	return x.Context.Value(key)
 }
 
-// Done implements [context.Context]. ReverseProxy asks for it, and in virtual time there is none.
-func (x *exchange) Done() <-chan struct{} {
-	if x.site.pool.Env.Simulated() {
-		return nil
-	}
-	return x.Context.Done()
-}
-
 func (x *exchange) end() {
 	x.pace.pause()
 	x.route.Leave()
-	if x.tunnel != nil { // ReverseProxy forgets it if the protocol is not the one asked for.
-		x.tunnel.Close()
+	if x.upload != nil {
+		x.upload.over.Store(true)
 	}
 }

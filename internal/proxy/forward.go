@@ -1,8 +1,10 @@
 package proxy
 
 import (
+	"cmp"
+	"net"
 	"net/http"
-	"net/http/httputil"
+	"net/textproto"
 	"slices"
 	"strings"
 
@@ -10,33 +12,104 @@ import (
 	"github.com/seawall-go/seawall/internal/adapter/routing"
 )
 
-// forward tells the upstream who is asking. What a client says of that, and its
-// Seawall-* headers, go on only if the gate trusts it.
-func forward(r *httputil.ProxyRequest, gate *inbound.Config) {
-	in, out := r.In.Header, r.Out.Header
-	proxy, peer := routing.ComesFrom(gate.TrustedProxies, r.In.RemoteAddr), routing.ComesFrom(gate.TrustedPeers, r.In.RemoteAddr)
-	for name := range out {
-		if !proxy && namesClient(name) || !peer && hasPrefix(name, "seawall-") {
-			delete(out, name)
-		}
+// isHopByHop reports whether a header is about one connection, given that message's Connection header.
+func isHopByHop(name string, connection []string) bool {
+	switch name {
+	case "Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade":
+		return true
 	}
-	// The requests inside such a tunnel would pass no gate.
-	if strings.Contains(strings.ToLower(out.Get("Upgrade")), "h2c") {
-		delete(out, "Upgrade")
-		delete(out, "Connection")
-	}
-	if !proxy {
-		r.SetXForwarded()
-		return
-	}
-	out["X-Forwarded-For"] = in["X-Forwarded-For"]
-	r.SetXForwarded()
-	for _, name := range [...]string{"Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if values, ok := in[name]; ok {
-			out[name] = values
-		}
-	}
+	return hasToken(connection, name)
 }
+
+// hasToken reports whether a header that is a list holds token, in any letter case.
+func hasToken(lines []string, token string) bool {
+	for _, line := range lines {
+		for item := range strings.SplitSeq(line, ",") {
+			if strings.EqualFold(textproto.TrimString(item), token) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// forward returns the headers for the upstream, which tell it who is asking. What a client
+// says of that, and its Seawall-* headers, go on only if the gate trusts it.
+func forward(r *http.Request, gate *inbound.Config) http.Header {
+	in, out := r.Header, make(http.Header, len(r.Header)+4)
+	proxy, peer := routing.ComesFrom(gate.TrustedProxies, r.RemoteAddr), routing.ComesFrom(gate.TrustedPeers, r.RemoteAddr)
+	connection := in["Connection"]
+	for name, values := range in {
+		if !isHopByHop(name, connection) && (proxy || !namesClient(name)) && (peer || !hasPrefix(name, "seawall-")) {
+			out[name] = slices.Clip(values)
+		}
+	}
+	if hasToken(in["Te"], "trailers") {
+		out["Te"] = []string{"trailers"}
+	}
+	if asksToUpgrade(r) {
+		out["Connection"], out["Upgrade"] = []string{"Upgrade"}, in["Upgrade"]
+	}
+
+	client, _, _ := net.SplitHostPort(r.RemoteAddr) // A server has set it.
+	added := &[...]string{client, r.Host, "http", via(r)}
+	if r.TLS != nil {
+		added[2] = "https"
+	}
+	if earlier := in["X-Forwarded-For"]; proxy && earlier != nil {
+		added[0] = strings.Join(earlier, ", ") + ", " + client
+	}
+	out["X-Forwarded-For"] = added[0:1:1]
+	for i, name := range [...]string{"X-Forwarded-Host", "X-Forwarded-Proto"} {
+		if !proxy || out[name] == nil {
+			out[name] = added[i+1 : i+2 : i+2]
+		}
+	}
+	out["Via"] = extend(out["Via"], added[3:])
+	return out
+}
+
+// extend is append that copies nothing when there is nothing to append to.
+func extend(values, more []string) []string {
+	if len(values) == 0 {
+		return slices.Clip(more)
+	}
+	return append(values, more...)
+}
+
+func via(r *http.Request) string {
+	switch {
+	case r.ProtoMajor == 2:
+		return "2 seawall"
+	case r.ProtoMinor == 0:
+		return "1.0 seawall"
+	}
+	return "1.1 seawall"
+}
+
+// asksToUpgrade leaves out h2c, since the requests inside such a tunnel would pass no gate.
+func asksToUpgrade(r *http.Request) bool {
+	offers := r.Header["Upgrade"]
+	return offers != nil && r.ProtoMajor == 1 && r.ProtoMinor > 0 && hasToken(r.Header["Connection"], "upgrade") &&
+		!strings.Contains(strings.ToLower(strings.Join(offers, ",")), "h2c")
+}
+
+// targetOf returns the path and query as the client has spelt them.
+func targetOf(r *http.Request, gate *inbound.Config) string {
+	target := r.RequestURI
+	if r.URL.Scheme != "" { // An upstream is sent no scheme and host. RawPath has any spelling but the usual one.
+		if target = cmp.Or(r.URL.RawPath, r.URL.EscapedPath(), "/"); r.URL.ForceQuery || r.URL.RawQuery != "" {
+			target += "?" + r.URL.RawQuery
+		}
+	}
+	if path, _, _ := strings.Cut(target, "?"); len(gate.Routes) > 0 && strings.ContainsAny(path, `#\`) {
+		target = ambiguous.Replace(path) + target[len(path):]
+	}
+	return strings.ReplaceAll(target, " ", "%20") // HTTP/2 lets it in, and it would end the target in HTTP/1.
+}
+
+// Many servers end a path at # and read \ as a slash. They would serve another route than the gate has admitted.
+var ambiguous = strings.NewReplacer("#", "%23", `\`, "%5C")
 
 func namesClient(header string) bool {
 	return hasPrefix(header, "x-forwarded-") || hasPrefix(header, "x-real-ip") || strings.EqualFold(header, "forwarded")

@@ -207,3 +207,33 @@ func TestLargeBodiesPassWithoutBeingHeld(t *testing.T) {
 		t.Errorf("%d bytes came back, %v, and %d were allocated", n, err, allocated)
 	}
 }
+
+func TestAPathThatServersReadInTwoWaysIsEscapedOnlyWhereTheGateHasRoutes(t *testing.T) {
+	t.Parallel()
+	const target = `/a\b#c?d\e#f`
+	for routes, want := range map[string]string{"": target, "{match: /a/b, timeout: 1s}": `/a%5Cb%23c?d\e#f`} {
+		r := start(t, "{inbound: {a: {routes: [%s]}}, proxy: [{listen: 0, to: %q, inbound: a}]}", routes, serve(t, dumps).URL+"/v1/")
+		if got, _ := io.ReadAll(r.dial("GET " + target + " HTTP/1.0\r\n\r\n")); !strings.Contains(string(got), "GET /v1"+want+" HTTP/1.1") {
+			t.Errorf("with the routes [%s]: %s", routes, got)
+		}
+	}
+}
+
+func TestOnlyAClientThatKnowsThemIsSentInterimResponses(t *testing.T) {
+	t.Parallel()
+	r := before(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusEarlyHints) })
+	for version, want := range map[string]string{"HTTP/1.0": " 200 ", "HTTP/1.1": " 103 "} {
+		if line, _ := bufio.NewReader(r.dial("GET / " + version + "\r\nHost: a\r\n\r\n")).ReadString('\n'); !strings.Contains(line, want) {
+			t.Errorf("%s: got %q first", version, line)
+		}
+	}
+}
+
+func TestAStatusBelow100IsAFailureOfTheUpstream(t *testing.T) {
+	t.Parallel()
+	before(t, func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		fmt.Fprint(conn, "HTTP/1.1 099 Odd\r\nContent-Length: 0\r\n\r\n")
+	}).get("/").want(t, 502, "failed")
+}

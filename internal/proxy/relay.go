@@ -34,6 +34,7 @@ func (r relay) Send(send *httpsend.Send, req *http.Request) (*http.Response, err
 	x := exchangeOf(req.Context())
 	u := x.route.Send()
 	u.aim(req)
+	send.Interim = x
 	if x.call.protocol != rpc.None {
 		x.shortenTimeout(req.Header)
 	}
@@ -52,6 +53,7 @@ func (r relay) Send(send *httpsend.Send, req *http.Request) (*http.Response, err
 		}
 		return nil, err
 	}
+	x.bodyBegun = send.BodyBegun
 	framed := x.call.protocol.Frames(resp.StatusCode, resp.Header)
 	hasBody := resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols
 	if hasBody {

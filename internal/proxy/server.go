@@ -67,6 +67,7 @@ func listen(c policyfile.Listener, descriptors share, logger *slog.Logger) (*ser
 		ConnState:         s.socket.follow,
 		ErrorLog:          log.New(&serverErrors{logger: s.logger}, "", 0),
 	}
+	s.http.DisableGeneralOptionsHandler = true // "OPTIONS *" is for the upstream to answer.
 	s.http.Protocols.SetHTTP1(true)
 	s.http.Protocols.SetHTTP2(true)
 	s.http.Protocols.SetUnencryptedHTTP2(!s.secure)
@@ -87,6 +88,9 @@ func (s *server) serve() error {
 
 // ServeHTTP implements [http.Handler].
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.ProtoMajor == 1 && r.ContentLength < 0 && r.Trailer == nil {
+		r.Trailer = http.Header{} // so that the copies of r share trailers that were not announced
+	}
 	s.requests.Add(1)
 	defer s.requests.Add(-1)
 	w = &closingWriter{ResponseWriter: w, leaving: &s.leaving}

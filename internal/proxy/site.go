@@ -2,11 +2,7 @@ package proxy
 
 import (
 	"cmp"
-	"io"
-	"log"
 	"net/http"
-	"net/http/httputil"
-	"sync"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/breaker"
@@ -27,7 +23,7 @@ import (
 
 // A site is the way of a backend's requests from the gate on, under one version of the policy:
 //
-//	reverse proxy > guard > pool
+//	exchange > guard > pool
 type site struct {
 	config            policyfile.Listener
 	gate              *inbound.Gate
@@ -35,8 +31,8 @@ type site struct {
 	pool              *pool
 	edits             headerEdits // of its responses
 	idempotent, unary rpc.Methods
-	guarded           *httputil.ReverseProxy
-	exempt            *httputil.ReverseProxy
+	guarded           http.RoundTripper
+	exempt            http.RoundTripper
 }
 
 func newSite(from setup, gate *inbound.Gate, b *backend) *site {
@@ -53,19 +49,12 @@ func newSite(from setup, gate *inbound.Gate, b *backend) *site {
 	}
 	env.Attach(&limitsOnly, p.Env)
 	lenient, _ := outbound.New(limitsOnly)
-	s.guarded, s.exempt = s.reverseProxy(guard), s.reverseProxy(lenient)
+	s.guarded, s.exempt = s.transport(guard), s.transport(lenient)
 	return s
 }
 
-func (s *site) reverseProxy(guard *outbound.Guard) *httputil.ReverseProxy {
-	return &httputil.ReverseProxy{
-		Rewrite:        s.rewrite,
-		Transport:      httpclient.New(guard, nil, httpclient.Options{Relay: relay{s}, Idempotent: s.idempotent, OwnErrors: s.config.Rules == policyfile.LibraryRules}),
-		ModifyResponse: answer,
-		ErrorHandler:   fail,
-		BufferPool:     &buffers,
-		ErrorLog:       log.New(io.Discard, "", 0), // The pool reports broken bodies, once for many.
-	}
+func (s *site) transport(guard *outbound.Guard) http.RoundTripper {
+	return httpclient.New(guard, nil, httpclient.Options{Relay: relay{s}, Idempotent: s.idempotent, OwnErrors: s.config.Rules == policyfile.LibraryRules})
 }
 
 // ServeHTTP relays a request that the gate has admitted.
@@ -80,30 +69,30 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			x.Context = outbound.With(work, outbound.Request{Stream: true})
 		}
 	}
-	next.ServeHTTP(w, r.WithContext(x))
+	x.oldClient = !r.ProtoAtLeast(1, 1)
+	x.pass(next, s.rewrite(x, r))
 }
 
-func (s *site) rewrite(r *httputil.ProxyRequest) {
-	in, out := r.In, r.Out
-	out.Host = cmp.Or(s.config.Host, in.Host)
-	out.URL.RawQuery = in.URL.RawQuery // What it means is for the upstream to say.
-	out.Trailer = in.Trailer           // It is filled in when the body ends.
-	forward(r, hidden.Of(s.gate).Config())
-	if out.Body == nil {
-		return
+// rewrite returns the request for the upstreams. Its trailers are those of in, which come when the body ends.
+func (s *site) rewrite(x *exchange, in *http.Request) *http.Request {
+	out, gate := in.WithContext(x), hidden.Of(s.gate).Config()
+	out.Host, out.RequestURI, out.Close = cmp.Or(s.config.Host, in.Host), targetOf(in, gate), false
+	out.Header = forward(in, gate)
+	if in.ContentLength == 0 {
+		out.Body = nil
+		return out
 	}
-	x := exchangeOf(in.Context())
-	x.upload = &upload{source: out.Body, pace: &x.pace}
+	x.upload = &upload{source: in.Body, pace: &x.pace}
 	out.Body = &cursor{upload: x.upload}
 	if in.ContentLength <= int64(s.config.ReplayBytes) {
 		x.upload.room, out.GetBody = s.config.ReplayBytes, x.upload.open
 	}
+	return out
 }
 
-func answer(resp *http.Response) error {
+func answer(resp *http.Response) {
 	x := exchangeOf(resp.Request.Context())
 	if resp.StatusCode == http.StatusSwitchingProtocols {
-		x.tunnel = resp.Body
 		x.site.edits.apply(resp.Header) // It passes no ResponseWriter.
 	}
 	if x.call.protocol == rpc.GRPC && x.call.status == 0 && rpc.GRPC.Frames(resp.StatusCode, resp.Header) {
@@ -120,7 +109,6 @@ func answer(resp *http.Response) error {
 		x.w.Header()["Content-Type"] = nil // or net/http would guess one
 	}
 	x.answerEarly(resp.Request)
-	return nil
 }
 
 func fail(w http.ResponseWriter, r *http.Request, err error) {
@@ -155,19 +143,3 @@ func (x *exchange) answerEarly(r *http.Request) {
 		x.w.Header().Set("Connection", "close")
 	}
 }
-
-var buffers bufferPool
-
-// A bufferPool holds the buffers that bodies are copied through.
-type bufferPool struct{ sync.Pool }
-
-type buffer = [32 << 10]byte
-
-func (p *bufferPool) Get() []byte {
-	if b, ok := p.Pool.Get().(*buffer); ok {
-		return b[:]
-	}
-	return new(buffer)[:]
-}
-
-func (p *bufferPool) Put(b []byte) { p.Pool.Put((*buffer)(b)) }

@@ -3,6 +3,7 @@ package proxy
 import (
 	"errors"
 	"io"
+	"net/http"
 	"sync"
 	"sync/atomic"
 )
@@ -17,6 +18,7 @@ type upload struct {
 	room   int
 
 	lost, ended, broken atomic.Bool
+	over                atomic.Bool // the handler has returned, so the source is not ours to read
 
 	// An attempt that has been answered may still wait for the source, and the next must not wait behind it for what is kept.
 	reading sync.Mutex
@@ -53,6 +55,9 @@ func (c *cursor) Read(p []byte) (int, error) {
 	defer c.reading.Unlock()
 	if n, ok, err := c.replay(p); ok {
 		return n, err
+	}
+	if c.over.Load() {
+		return 0, http.ErrBodyReadAfterClose
 	}
 	c.pace.wait()
 	n, err := c.source.Read(p)

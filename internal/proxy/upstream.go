@@ -56,6 +56,9 @@ func (u *upstream) aim(req *http.Request) {
 	}
 	(&httputil.ProxyRequest{Out: req}).SetURL(u.url)
 	req.Host = host
+	if strings.HasPrefix(req.RequestURI, "/") {
+		req.RequestURI = strings.TrimSuffix(u.url.EscapedPath(), "/") + req.RequestURI
+	}
 }
 
 type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
