@@ -4,9 +4,9 @@ MODULES := . bench e2e tools
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint api bench agreement roundtrip chain service soak torture crashes fuzz dist store-server postgres browser prometheus curl
+.PHONY: test lint api bench agreement roundtrip chain service soak torture crashes fuzz dist store-server postgres browser prometheus curl proxies transparent
 
-test: store-server postgres browser prometheus curl
+test: store-server postgres browser prometheus curl proxies
 	go test -race ./...
 	go test ./internal/sim/suite ./internal/sim/builtin ./internal/sim/systems ./cmd/seawall/internal/drill ./cmd/seawall/internal/learn ./cmd/seawall/internal/lab # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
@@ -32,6 +32,10 @@ curl:
 	@command -v curl >/dev/null || \
 	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y curl; }
 
+proxies:
+	@PATH=$$PATH:/usr/sbin; command -v nginx >/dev/null && command -v haproxy >/dev/null || \
+	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y --no-install-recommends nginx haproxy; }
+
 lint:
 	set -e; for module in $(MODULES); do (cd $$module && go build -o /dev/null ./... && go vet ./... && $(LINT) run ./...); done
 	go run -C tools ./api
@@ -49,7 +53,7 @@ bench: store-server
 	go run -C bench ./sim
 	go run -C bench ./drill
 	go run -C bench ./learn
-	@missing=$$(for tool in wrk nginx caddy gunicorn; do PATH=$$PATH:/usr/sbin command -v $$tool >/dev/null || echo $$tool; done); \
+	@missing=$$(for tool in wrk nginx haproxy caddy gunicorn; do PATH=$$PATH:/usr/sbin command -v $$tool >/dev/null || echo $$tool; done); \
 	if [ -n "$$missing" ]; then sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y $$missing; fi
 	go run -C bench ./proxy
 	go run -C bench ./defaults faults
@@ -100,6 +104,12 @@ torture: store-server
 		export GOFLAGS="$$(go env GOFLAGS) -mod=mod"; \
 	fi; \
 	go test -C "$$tree/e2e" -count=1 -v -timeout 0 ./torture -seed $(SEED) -requests $(REQUESTS) -only "$(ONLY)"
+
+# See docs/transparency.md. The first PEERS conversations also go through nginx and haproxy.
+CONVERSATIONS := 5000
+PEERS := 500
+transparent: proxies
+	go test -C e2e -count=1 -v -timeout 0 ./transparent -first $(FIRST) -conversations $(CONVERSATIONS) -peers $(PEERS)
 
 # Kills the example order service and its Postgres at random moments. See docs/exactly-once.md.
 ORDERS := 10000
