@@ -3,9 +3,11 @@ package main
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"log"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/seawall-go/seawall/bench/internal/harness"
@@ -56,9 +58,14 @@ func (s shape) check(data []byte) time.Duration {
 }
 
 func main() {
+	only := flag.String("only", "", "check the files whose name holds this text")
+	flag.Parse()
 	out := harness.NewTable()
 	fmt.Fprintln(out, "File\t1,000 policies\t10,000 policies\tRatio\tTarget")
 	for _, s := range shapes {
+		if !strings.Contains(s.name, *only) {
+			continue
+		}
 		smallFile, largeFile := s.file(1000), s.file(10_000)
 		var small, large []time.Duration
 		for range 5 {

@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-const roles = "bare, buffered or mirror"
+const roles = "buffered or mirror"
 
 // serveAs serves in a process of its own, as the proxies that it is compared with do.
 func serveAs(role, address, to string) error {
@@ -23,14 +23,12 @@ func serveAs(role, address, to string) error {
 			r.SetURL(upstream)
 			r.SetXForwarded()
 		},
-		Transport: &http.Transport{MaxIdleConnsPerHost: 1024, DisableCompression: true},
-		ErrorLog:  log.New(io.Discard, "", 0), // wrk ends by hanging up.
+		Transport:  &http.Transport{MaxIdleConnsPerHost: 1024, DisableCompression: true},
+		BufferPool: new(buffers),
+		ErrorLog:   log.New(io.Discard, "", 0), // wrk ends by hanging up.
 	}
 	switch role {
 	case "buffered":
-		proxy.BufferPool = new(buffers)
-		fallthrough
-	case "bare":
 		return http.ListenAndServe(address, proxy)
 	case "mirror":
 		return http.ListenAndServe(address, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
