@@ -37,6 +37,7 @@ type backlog struct {
 	sent, answered uint64        // serial numbers
 	since          env.Instant   // no call of the backlog began earlier
 	took           time.Duration // by the latest call to be answered
+	timedOut       bool          // a call of the backlog has, and stays in it
 	// mark is an answer from which calls have been late, and so measures how fast the backlog moves.
 	mark mark
 
@@ -86,7 +87,14 @@ func (b *backlog) age(now env.Instant) time.Duration {
 func (b *backlog) overtaken(p place) bool { return p.serial <= b.answered }
 
 // restart forgets the calls so far, whose ages say nothing of the dependency.
-func (b *backlog) restart() { b.answered, b.mark = b.sent, mark{} }
+func (b *backlog) restart() { b.answered, b.mark, b.timedOut = b.sent, mark{}, false }
+
+// drained is for when no call is in flight. Excused calls leave by count and not by serial, so some may still seem to wait.
+func (b *backlog) drained() {
+	if !b.timedOut {
+		b.answered = b.sent
+	}
+}
 
 // tooLong reports whether the backlog has stood for the callers' patience, or moves so slowly that a new call would.
 func (b *backlog) tooLong(now env.Instant, u *usual, inFlight int) bool {
@@ -168,6 +176,8 @@ func (b *backlog) giveUp(now env.Instant, u *usual, p place, took time.Duration,
 	}
 	if excused {
 		b.answered++
+	} else {
+		b.timedOut = true
 	}
 	if !excused || took >= u.patience(late) {
 		b.lastGivenUp = now
@@ -191,7 +201,7 @@ func (b *backlog) answer(now env.Instant, u *usual, p place, succeeded bool, inF
 	} else if b.mark.serial == 0 || now.Sub(b.mark.at) > u.patience(calmAfter) {
 		b.mark = mark{p, now, inFlight, b.mark.serial == 0 && took > max(u.patience(allowedWait), 2*b.took)}
 	}
-	b.answered, b.since, b.took = p.serial, p.began, took
+	b.answered, b.since, b.took, b.timedOut = p.serial, p.began, took, false
 }
 
 // keptUp reports whether answers turned very late all at once, and have since come at the pace at which their calls

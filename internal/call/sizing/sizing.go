@@ -191,6 +191,9 @@ func (s *Sizer) Done(t *Ticket, now env.Instant, took time.Duration, r Result) {
 		} else {
 			s.backlog.giveUp(now, &s.usual, p, took, r == Abandoned)
 		}
+		if s.held.count() == 0 {
+			s.backlog.drained()
+		}
 	}
 	if periodOver {
 		s.learn(now)

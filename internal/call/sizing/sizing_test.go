@@ -68,3 +68,30 @@ func TestAPauseOfTheWholeProcessIsNoFaultOfTheDependency(t *testing.T) {
 		t.Errorf("%d calls were answered", answered)
 	}
 }
+
+func TestCallsWhoseCallersLeftInAnyOrderLeaveNoBacklog(t *testing.T) {
+	const burst, latency = 64, 10 * time.Millisecond
+	w := virtual.New(1)
+	defer w.Close()
+	e := env.New(w)
+	s := sizing.New(e, func(status sizing.Status) { t.Errorf("at %v: %+v", time.Duration(e.Now()), status) })
+	send := func(at time.Duration, result sizing.Result) {
+		w.At(env.Instant(at), func() {
+			tickets := make([]sizing.Ticket, burst)
+			for i := range tickets {
+				s.Admit(&tickets[i], e.Now(), sizing.Call{Slots: i + 1, Left: time.Minute})
+			}
+			w.At(e.Now().Add(latency), func() {
+				for i := range tickets {
+					s.Done(&tickets[burst-1-i], e.Now(), latency, result)
+				}
+			})
+		})
+	}
+	for i := range 100 {
+		send(time.Duration(i)*2*latency, sizing.Succeeded)
+	}
+	send(200*latency, sizing.Abandoned)
+	send(10*time.Second, sizing.Succeeded)
+	w.Run(env.Never)
+}
