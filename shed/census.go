@@ -5,24 +5,33 @@ import "github.com/seawall-go/seawall/internal/env"
 // A census counts the active requests: those in flight that later ones have not
 // left far behind. A request that has been overtaken is in no queue. It waits for
 // something of its own, as a long poll does, and says nothing about the load.
+//
+// Requests are counted in two cohorts by when they began, so memory is fixed.
 type census struct {
-	active, recent int // began since the cutoff, and since the mark
-	cutoff, mark   env.Instant
+	active, recent int         // in both cohorts, and in the newer
+	cohort         int         // the number of the newer
+	opened         env.Instant // when the newer began
+	// front is the latest start of a request that was answered. Solid is the same
+	// of those that did real work, which unlike cache hits cannot pass a queue.
+	front, solid env.Instant
 }
 
-func (c *census) enter(now env.Instant) {
-	c.active += count(now >= c.cutoff)
-	c.recent += count(now >= c.mark)
+// enter counts a request, and returns its cohort.
+func (c *census) enter() int {
+	c.active++
+	c.recent++
+	return c.cohort
 }
 
-func (c *census) leave(began env.Instant) {
-	c.active -= count(began >= c.cutoff)
-	c.recent -= count(began >= c.mark)
+func (c *census) leave(cohort int) {
+	c.active -= count(cohort >= c.cohort-1)
+	c.recent -= count(cohort == c.cohort)
 }
 
-// overtake stops counting the requests before the mark, if s began more than lead after it.
-func (c *census) overtake(s *sample, lead float64) {
-	if float64(s.began-c.mark) > lead {
-		*c = census{active: c.recent, cutoff: c.mark, mark: s.ended + 1}
+// overtake is told of an answer that did real work. If its request began more than
+// lead after the last of the older cohort, that cohort stops counting.
+func (c *census) overtake(began, now env.Instant, lead float64) {
+	if c.solid = max(c.solid, began); float64(began-c.opened) > lead {
+		c.active, c.recent, c.cohort, c.opened = c.recent, 0, c.cohort+1, now
 	}
 }

@@ -1,7 +1,7 @@
 package shed
 
 import (
-	"math"
+	"cmp"
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/internal/env"
@@ -12,179 +12,185 @@ import (
 // By Little's law, a service that is just full holds throughput × unloaded latency
 // requests. That number is its knee: more only queue. Latency alone cannot tell a
 // full service from one whose work got slower, so the controller asks by experiment.
-// Here it is told of events. Its states, and what each decides, are in states.go.
+// Here it is told of events, and feeds its estimators. What it decides is in states.go.
 type controller struct {
-	all   meter // of the kinds that are not exempt
+	machine
+	census
 	kinds kinds
+	// These are of the kinds that are not exempt, and leave out parked requests.
+	all   gauge
+	round round
 	pace  pace
 
-	state state
-	since env.Instant // when the state began, or the limit was last raised in it
-	limit int
-	knee  float64
-	bound float64 // Watching raises the limit only while the slowdown is less.
-	rest  float64 // the rounds between dips
+	// slowest is the pace with every request in it. Waiters must outlast those that hold slots.
+	slowest pace
 
-	refusals int         // since the last dip, or the last round without any
-	needed   env.Instant // when the limit last kept anyone waiting
-	admitted env.Instant // when a request last began
-	resumed  env.Instant // when answers last came back after a stall
+	admitted env.Instant // when a limited request last began
+	heard    env.Instant // when one was last answered, or so few were active that silence meant nothing
 }
 
 // A ticket is what the controller knew when a request began.
 type ticket struct {
-	began   env.Instant
-	kind    *kind
-	limited bool
+	began        env.Instant
+	kind         *kind
+	cohort       int
+	limited      bool
+	early, quiet bool // as in learn
 }
 
-const (
-	// A limit stays for this many latencies, and at least a second, after it was needed.
-	linger = 10
-	// A request is parked if it is overtaken by this many usual latencies, and by a second.
-	parkedBy = 20
-)
+// A pause of this many latencies, and of half a second, means that the service was idle.
+const idleBy = 100
 
 // slow returns how long slow work takes now.
 func (c *controller) slow() float64 { return max(c.pace.slow(), c.all.latency) }
 
+// delay returns how long requests take now, also if they have stopped ending.
+func (c *controller) delay(now env.Instant) float64 { return max(c.all.latency, float64(now-c.heard)) }
+
+// silent reports whether many requests are active, and answers have stopped.
+func (c *controller) silent(now env.Instant) bool {
+	return c.active > few && c.all.usual > 0 && float64(now-c.heard) > crowded*max(c.all.usual, c.all.latency, leastDelay)
+}
+
 // arrive is told of each request, before any verdict on it.
 func (c *controller) arrive(now env.Instant, k *kind) {
-	if c.lapsed(now) {
-		c.lift(now)
+	if c.active == 0 && float64(now-c.heard) > max(idleBy*c.all.latency, second/2) {
+		// What comes to an idle service, such as health checks, says little about its real work.
+		other := c.kinds.other()
+		c.all, other.gauge, other.taught = gauge{}, gauge{}, 0
 	}
-	if c.state == open {
-		// One kind that is slowed while the service is not may be a long poll, or work that has become slower.
-		for _, m := range [...]*meter{&c.all, &k.meter} {
-			m.forgetIfIdle(now)
-			m.advance(now)
-		}
-		if c.all.active > few && c.all.slowed() {
-			c.watch(now, float64(c.all.active))
-		}
-		return
-	}
-	k.advance(now)
-	c.all.advance(now)
-	if k.exempt && k.slowed() && k.active > chance {
-		k.exempt = false
-		c.limit += int(headroom * k.rate * k.usual)
-	} else if c.state != dipping && k.passes(&c.all, now) {
-		k.exempt = true
-	}
+	c.consider(now, k)
 }
 
-// lapsed reports whether a limit is no longer needed.
-func (c *controller) lapsed(now env.Instant) bool {
-	hung := c.all.active > few && c.all.silence() > lateBy*c.all.usual
-	return c.state != open && c.all.active < c.limit && !hung && float64(now-c.needed) > max(linger*c.all.latency, second)
-}
-
-// lift removes the limit. If work still takes longer than it did, that is now usual.
-func (c *controller) lift(now env.Instant) {
-	accept := func(m *meter) {
-		if m.late > most/2 {
-			m.usual = max(m.usual, m.latency)
-		}
-		m.late = 0
-		m.restart(now)
-	}
-	accept(&c.all)
-	for _, k := range c.kinds.list {
-		if !k.exempt {
-			accept(&k.meter)
-		}
-		k.exempt = false
-	}
-	c.state = open
-}
-
-// room reports whether one more request may run. If none has begun for long, one
-// goes as a scout, to learn whether those that fill the limit are in any queue.
+// room reports whether one more request may run. If none has begun for long, one goes
+// as a scout: its answer shows the census that those who fill the limit are in no queue.
 func (c *controller) room(now env.Instant) bool {
-	gap := max(lateBy*c.all.usual, min(c.all.delay(), second))
+	if c.state == open || c.active < c.limit {
+		return true
+	}
+	gap := max(lateBy*min(c.all.usual, c.all.latency), min(c.delay(now)/several, second))
 	if c.state == dipping { // Otherwise scouts alone could keep slow work above the limit, and the dip would never end.
 		gap = max(gap, c.all.latency)
 	}
-	return c.state == open || c.all.active < c.limit || float64(now-c.admitted) > gap
+	return float64(now-c.admitted) > gap
 }
 
 // admit is told of each request that begins.
 func (c *controller) admit(now env.Instant, k *kind) ticket {
-	if k.begin(now); !k.exempt {
-		c.all.begin(now)
-		c.admitted = now
+	t := ticket{began: now, kind: k, limited: !k.exempt}
+	if k.inFlight++; t.limited {
+		if c.state == open && c.active <= few {
+			c.heard = now
+		}
+		c.round.advance(now, c.active)
+		t.cohort, c.admitted = c.enter(), now
 	}
-	return ticket{began: now, kind: k, limited: !k.exempt}
+	t.early, t.quiet = k.inFlight <= earliest && (c.state == open || k.name == ""), c.active <= earliest
+	return t
 }
-
-// refuse is told of each request that never begins.
-func (c *controller) refuse(now env.Instant) { c.needed, c.refusals = now, c.refusals+1 }
 
 // finish is told of each request that ends, and of how many wait for the limit.
-func (c *controller) finish(t ticket, s *sample, waiting int) {
-	k, now := t.kind, s.ended
-	s.usual, s.parked = k.usual, float64(k.front-s.began) > max(second, parkedBy*k.usual)
-	if k.end(s, c.pace.slow()); c.state == open || k.exempt {
-		k.learn(now, c.pace.slow())
-	} else if s.usual == 0 { // The earliest requests of this kind have met a queue.
-		k.usual = max(k.usual-max(c.all.latency-c.all.usual, 0), min(k.usual, c.all.usual))
+func (c *controller) finish(now env.Instant, t *ticket, outcome seawall.Outcome, waiting int) {
+	c.round.advance(now, c.active)
+	if t.kind.inFlight--; t.limited {
+		c.leave(t.cohort)
 	}
-	if s.outcome == seawall.Success {
-		k.front = max(k.front, s.began)
+	s := c.measure(now, t, outcome)
+	// The earliest requests of a named kind show what it is, however slow.
+	if s.timed() && (!s.parked || t.early && !t.kind.known() && t.kind.name != "") {
+		c.noteKind(now, t, &s)
 	}
-	if !t.limited {
+	if s.answered() {
+		c.noteAnswer(now, t, &s)
+	}
+	if !t.limited || s.usual == 0 {
 		return
 	}
-	if s.usual = c.usualOf(k); s.outcome == seawall.Success {
-		c.noteAnswer(k, s)
+	if !s.parked && !t.kind.exempt {
+		c.noteService(now, &s)
 	}
-	if c.all.end(s, c.pace.slow()); c.state == open {
-		c.all.learn(now, c.pace.slow())
-		return
-	}
-	if waiting > 0 {
-		c.needed = now
-	}
-	// A scout that ends in time shows that those who fill the limit are in no queue.
-	scout := s.began == c.admitted && c.all.active >= c.limit && (c.state == watching || c.state == stalled)
-	if scout && !s.late() && (s.counts() || s.outcome != seawall.Success) {
-		c.all.census = census{cutoff: now + 1, mark: now + 1}
-	}
-	c.step(s, waiting)
+	c.step(now, t, &s, waiting)
 }
 
-// noteAnswer adds to the pace, without what stalls and queues have added to the work.
-func (c *controller) noteAnswer(k *kind, s *sample) {
-	c.all.advance(s.ended)
-	if silence := c.all.silence(); c.all.usual > 0 && silence > lateBy*c.slow() && (c.all.waited > shortRound*c.slow() || silence > second) {
-		c.resumed = s.ended
-		c.restart(s.ended)
+func (c *controller) measure(now env.Instant, t *ticket, outcome seawall.Outcome) sample {
+	k := t.kind
+	s := sample{took: float64(max(now-t.began, 1)), lag: float64(max(c.front-t.began, 0)), outcome: outcome}
+	if other := c.kinds.other(); k.known() {
+		s.usual = k.usual
+	} else if other.known() {
+		s.usual = other.usual
 	}
-	if heldUp := s.began < c.resumed && k.usual > 0 && s.took() > lateBy*k.usual; !heldUp && !s.parked {
-		queued := 1.0
-		if c.state != open && s.began >= c.all.cutoff && k.usual > 0 {
-			queued = max(k.latency/k.usual/headroom, 1)
+	far := max(farBy*c.pace.mean, second)
+	if k.name != "" && k.known() {
+		far = max(farBy*k.latency, second)
+	} else if t.early && k.taught < few {
+		far = max(far, longestWork)
+	}
+	if s.parked = float64(c.solid-t.began) > far; !s.parked {
+		s.lag = min(s.lag, far)
+	}
+	return s
+}
+
+func (c *controller) noteKind(now env.Instant, t *ticket, s *sample) {
+	k, turnover := t.kind, few*c.pace.unevenness()
+	if k.add(s, k.inFlight); c.state == open || t.early && !k.known() {
+		k.learn(s, t.early, t.quiet, max(turnover, float64(k.inFlight)))
+	}
+	if other := c.kinds.other(); k != other && !k.known() && !s.parked {
+		if other.add(s, c.active); c.state == open || t.quiet && !other.known() {
+			other.learn(s, t.quiet, t.quiet, max(turnover, float64(c.active)))
 		}
-		c.pace.add(s.took()/queued, c.all.active)
+	}
+	switch {
+	case c.state == open:
+		k.exempt = k.polls()
+	case c.silent(now):
+		k.review(s, c.delay(now)-c.all.usual, true)
+	case k.name != "":
+		queueing, slowed := c.kinds.queueing()
+		// Once a cut has emptied the queue, every quick kind seems to pass what the slow ones last met.
+		k.review(s, queueing, slowed && (c.state == watching || c.round.began == env.Never))
 	}
 }
 
-// set changes the state and the limit. The next round begins once the service is within that.
-func (c *controller) set(now env.Instant, state state, limit float64) {
-	if state != c.state {
-		c.state, c.since = state, now
+// noteAnswer tells the census and the paces of a success.
+func (c *controller) noteAnswer(now env.Instant, t *ticket, s *sample) {
+	own := min(s.took, cmp.Or(s.usual, s.took))
+	c.slowest.add(max(own, s.lag), c.active)
+	if c.front = max(c.front, t.began); !t.limited {
+		return
 	}
-	c.limit, c.all.round.began = int(min(max(math.Round(limit), 1), math.MaxInt32/2)), env.Never
-	if c.all.active <= c.limit || state == watching {
+	if c.silent(now) && c.round.began != env.Never { // A stall says nothing about the knee.
 		c.restart(now)
+	}
+	if c.heard = now; s.usual > 0 && several*s.took > c.pace.slow() {
+		c.overtake(t.began, now, lateBy*c.slow())
+	}
+	if !s.parked && !t.kind.exempt { // Cache hits make a wait in a queue look like lag.
+		c.pace.add(max(own, s.lag/max(c.all.slowdown()/lateBy, 1)), c.active)
+	}
+}
+
+func (c *controller) noteService(now env.Instant, s *sample) {
+	if c.all.usual == 0 {
+		c.all = gauge{latency: s.usual, usual: s.usual}
+		c.restart(now)
+	}
+	if c.round.add(s); s.timed() {
+		c.all.add(s, c.active)
+		blend(&c.all.usual, s.usual, memory(c.active))
 	}
 }
 
 // restart begins a new round.
-func (c *controller) restart(now env.Instant) {
-	c.all.restart(now)
+func (c *controller) restart(now env.Instant) { c.round = round{began: now, read: now} }
+
+// rebase multiplies the usual latencies. It raises none above what its kind takes now.
+func (c *controller) rebase(by float64) {
+	c.all.usual *= by
+	c.knee *= by
 	for k := range c.kinds.limited {
-		k.restart(now)
+		k.usual = min(k.usual*by, max(k.latency, k.usual))
 	}
 }

@@ -177,3 +177,19 @@ func TestABacklogOfFailingWorkIsLimitedAndServiceReturns(t *testing.T) {
 		t.Errorf("%d were refused long after it healed: %+v", r.refused, r.Stats())
 	}
 }
+
+func TestAScoutsAnswerLetsInNoMoreThanTheLimit(t *testing.T) {
+	r := newRig(t)
+	r.send(50, 10*time.Second, work, seawall.Success)
+	r.apart = true
+	r.send(300, 3*time.Second, time.Hour, seawall.Success)
+	hung := r.Stats().InFlight
+	r.apart = false
+	limit := 0
+	for range 100 {
+		r.send(300, work, work, seawall.Success)
+		if limit = max(limit, r.Stats().Limit); r.Stats().InFlight > hung+limit+few {
+			t.Fatalf("beside %d that hang: %+v", hung, r.Stats())
+		}
+	}
+}

@@ -1,52 +1,75 @@
 package shed
 
-import (
-	"slices"
-	"strings"
-	"time"
-
-	"github.com/seawall-go/seawall/internal/env"
-)
+import "strings"
 
 const (
 	// Further kinds count as the one with no name, and names are cut to this length.
 	mostKinds, longestName = 64, 128
-	// A full table forgets the kinds that have been idle for this long.
-	forgetAfter = 10 * time.Second
-	// A kind is in no queue with the slowed work if it is answered this many times sooner.
-	exemptBy = 4
+	// Work that takes longer than this beside far quicker work is taken for a long poll.
+	longestWork = 8 * second
 )
 
-// A kind is one kind of work, with a meter of its own.
+// A kind is one kind of work, with a gauge of its own.
 type kind struct {
-	meter
-	name   string
-	front  env.Instant // the latest start of a request that was answered
-	exempt bool        // from the present limit
+	gauge
+	name     string
+	inFlight int
+	taught   int  // how many of its earliest requests have ended
+	uses     int  // what keeps its place in a full table
+	exempt   bool // from the limit
 }
 
-// kinds holds a bounded number of kinds, in the order in which they came.
+// polls reports whether k takes so long that no queue would show in it.
+func (k *kind) polls() bool { return k.name != "" && k.usual > longestWork }
+
+// review decides whether k is exempt, after one of its requests. Queueing is how long the limited work
+// is being held up. While that work is slowed, a kind that is answered several times sooner is in no queue with it.
+func (k *kind) review(s *sample, queueing float64, slowed bool) {
+	passes := several*k.latency < queueing
+	switch {
+	case k.slowed() && (k.inFlight > chance || !passes && !k.polls()):
+		k.exempt = false
+	case slowed && passes && several*s.took < queueing && s.answered() && !s.late() && k.known() && k.name != "":
+		k.exempt = true
+	}
+}
+
+// kinds holds a bounded number of kinds, after the one with no name.
 type kinds struct {
-	list  []*kind
-	swept env.Instant
+	list []*kind
+	hand int // the last place that was offered to a newcomer
 }
 
-func (ks *kinds) find(name string, now env.Instant) *kind {
+// other returns the kind with no name. It also stands in for those that are not yet known.
+func (ks *kinds) other() *kind {
+	if ks.list == nil {
+		ks.list = []*kind{{}}
+	}
+	return ks.list[0]
+}
+
+// find returns the kind of a name. In a full table, each name that has no place wears one of the
+// kinds down, in turn. So names that come once, such as titles, give way to those that keep coming.
+func (ks *kinds) find(name string) *kind {
+	ks.other()
 	name = name[:min(len(name), longestName)]
 	for _, k := range ks.list {
 		if k.name == name {
+			k.uses = min(k.uses+1, mostKinds)
 			return k
 		}
 	}
-	if len(ks.list) >= mostKinds && now.Sub(ks.swept) > forgetAfter {
-		ks.list = slices.DeleteFunc(ks.list, func(k *kind) bool { return k.active == 0 && now.Sub(k.read) > forgetAfter })
-		ks.swept = now
+	if len(ks.list) <= mostKinds {
+		ks.list = append(ks.list, &kind{name: strings.Clone(name)})
+		return ks.list[len(ks.list)-1]
 	}
-	if len(ks.list) >= mostKinds && name != "" {
-		return ks.find("", now)
+	ks.hand = ks.hand%mostKinds + 1
+	if k := ks.list[ks.hand]; k.uses > 0 || k.inFlight > 0 {
+		k.uses = max(k.uses-1, 0)
+		return ks.find("")
 	}
-	ks.list = append(ks.list, &kind{name: strings.Clone(name)})
-	return ks.list[len(ks.list)-1]
+	ks.list[ks.hand] = &kind{name: strings.Clone(name)}
+	return ks.list[ks.hand]
 }
 
 // limited yields the kinds that are not exempt.
@@ -58,23 +81,46 @@ func (ks *kinds) limited(yield func(*kind) bool) {
 	}
 }
 
-// passes reports whether k is answered as usual, and lately, while the other work is held up.
-func (k *kind) passes(other *meter, now env.Instant) bool {
-	return k.front > 0 && !k.slowed() && other.slowed() && exemptBy*max(k.latency, float64(now-k.front)) < other.delay()
+// latest returns the greatest share of late requests in any limited kind.
+func (ks *kinds) latest() (late float64) {
+	for k := range ks.limited {
+		late = max(late, k.late)
+	}
+	return late
+}
+
+// queueing returns the most by which a limited kind is now held up, and whether that kind is slowed.
+func (ks *kinds) queueing() (queueing float64, slowed bool) {
+	for k := range ks.limited {
+		if excess := k.latency - k.usual; k.inFlight > 0 && k.known() && excess > queueing {
+			queueing, slowed = excess, k.slowed()
+		}
+	}
+	return queueing, slowed
 }
 
 // cheap reports whether k takes less than half as long as the work that holds the
 // slots. The wait that they all share is left out.
 func (ks *kinds) cheap(k *kind) bool {
-	shared := max(k.delay()-k.usual, 0)
+	shared := max(k.latency-k.usual, 0)
 	for other := range ks.limited {
-		if other.active > 0 {
-			shared = min(shared, max(other.delay()-other.usual, 0))
+		if other.inFlight > 0 && other.known() {
+			shared = min(shared, max(other.latency-other.usual, 0))
 		}
 	}
 	var margin float64
 	for other := range ks.limited {
-		margin += float64(float64(other.active) * (other.delay() - shared - float64(lateBy*(k.delay()-shared))))
+		margin += float64(float64(other.inFlight) * (other.latency - shared - float64(lateBy*(k.latency-shared))))
 	}
-	return margin > 0
+	return k.latency > 0 && margin > 0
+}
+
+// settle follows a dip. Rebase moves all kinds alike, and a round may hold too few of the slow ones to judge them.
+// But no short queue can explain the latency of a kind that is far slower than the rest, so that is its own.
+func (ks *kinds) settle(rest float64) {
+	for k := range ks.limited {
+		if k.known() && k.latency > lateBy*rest {
+			blend(&k.usual, min(k.latency/roomy, crowded*k.usual), 2)
+		}
+	}
 }

@@ -11,19 +11,26 @@ import (
 	"github.com/seawall-go/seawall/internal/env"
 )
 
-func TestEndlessKindsLeaveLittleStateAndMakeRoomLater(t *testing.T) {
+func TestEndlessKindsLeaveLittleStateAndGiveWayToOnesThatKeepComing(t *testing.T) {
 	var ks kinds
-	busy := ks.find("busy", 0)
-	busy.begin(0)
-	for i := range 100_000 {
-		ks.find(strconv.Itoa(i)+strings.Repeat("x", 1000), 0)
+	busy := ks.find("busy")
+	busy.inFlight++
+	title := func(i int) { ks.find(strconv.Itoa(i) + strings.Repeat("x", 1000)) }
+	for i := range 10_000 {
+		title(i)
 	}
-	if len(ks.list) > mostKinds+1 || len(ks.list[1].name) > longestName || ks.find("new", 0).name != "" {
-		t.Errorf("%d kinds are kept, with names of %d bytes", len(ks.list), len(ks.list[1].name))
+	if len(ks.list) > mostKinds+1 || len(ks.list[2].name) > longestName {
+		t.Errorf("%d kinds are kept, with names of %d bytes", len(ks.list), len(ks.list[2].name))
 	}
-	later := env.Instant(2 * forgetAfter)
-	if ks.find("new", later).name != "new" || ks.find("busy", later) != busy {
-		t.Error("a full table did not forget the idle kinds, and only those")
+	ks.find("checkout")
+	checkout := ks.find("checkout")
+	for i := range 10_000 {
+		if title(-i); i%20 == 0 && ks.find("checkout") != checkout {
+			t.Fatalf("after %d more titles, a kind with one request in 20 lost its place", i)
+		}
+	}
+	if checkout.name != "checkout" || ks.find("busy") != busy {
+		t.Errorf("a late kind is %q, and one with a request in flight %q", checkout.name, ks.find("busy").name)
 	}
 }
 
@@ -59,7 +66,7 @@ func twoKinds(r *rig, searchEvery int, slowed func() time.Duration) (refused map
 func TestOneKindThatTurnsSlowInAHealthyServiceIsNotLimited(t *testing.T) {
 	r := newRig(t)
 	refused := twoKinds(r, 1, func() time.Duration { return time.Minute })
-	if stats, report := r.Stats(), r.Kinds()[1]; len(refused) > 0 || stats.State != "" || !report.Slowed {
+	if stats, report := r.Stats(), r.Kinds()[1]; len(refused) > 0 || stats.State != "" || report.InFlight != 1999 {
 		t.Errorf("refused %v; %+v, %+v", refused, stats, report)
 	}
 }
@@ -77,7 +84,7 @@ func TestAKindThatSlowsTheServiceIsLimitedAloneAndNamed(t *testing.T) {
 	if refused["search"] > 0 || refused["report"] < 100 {
 		t.Errorf("refused %v", refused)
 	}
-	if search, report := kinds[0], kinds[1]; !search.Exempt || search.Slowed || report.Exempt || report.Active > few {
+	if search, report := kinds[0], kinds[1]; !search.Exempt || search.Slowed || report.Exempt || report.InFlight > few {
 		t.Errorf("%+v", kinds)
 	}
 	if stats.State == "" || !strings.Contains(stats.Reason, `"report"`) || heard == nil || !strings.Contains(heard.Error(), `"report"`) {
@@ -87,9 +94,9 @@ func TestAKindThatSlowsTheServiceIsLimitedAloneAndNamed(t *testing.T) {
 
 func TestAKindIsCheapWhateverWaitItShares(t *testing.T) {
 	var ks kinds
-	quick, slow := ks.find("quick", 0), ks.find("slow", 0)
-	quick.active, quick.usual, quick.latency = 20, 30, 350
-	slow.active, slow.usual, slow.latency = 30, 40, 600
+	quick, slow := ks.find("quick"), ks.find("slow")
+	quick.inFlight, quick.taught, quick.usual, quick.latency = 20, few, 30, 350
+	slow.inFlight, slow.taught, slow.usual, slow.latency = 30, few, 40, 600
 	if !ks.cheap(quick) || ks.cheap(slow) {
 		t.Errorf("cheap: %v and %v", ks.cheap(quick), ks.cheap(slow))
 	}

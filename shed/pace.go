@@ -8,7 +8,7 @@ type pace struct{ mean, square, samples float64 }
 
 // add remembers enough samples to span several turnovers of the slow work.
 func (p *pace) add(took float64, active int) {
-	p.samples = min(p.samples+1, max(many, baselineMemory*float64(active)*p.unevenness()))
+	p.samples = min(p.samples+1, max(many, several*float64(active)*p.unevenness()))
 	blend(&p.mean, took, p.samples)
 	blend(&p.square, float64(took*took), p.samples)
 }

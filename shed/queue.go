@@ -21,6 +21,9 @@ const (
 	lineCount = linesEach * int(seawall.Critical-seawall.Low+1)
 )
 
+// A burst of this many waiters is served in the end, however few the slots.
+const burst = 64
+
 // A queue holds the requests that wait for a slot. The Shedder's lock guards it.
 type queue struct {
 	lines   [lineCount]line
@@ -112,11 +115,11 @@ func (s *Shedder) slots() float64 {
 }
 
 // hopeless reports whether a line is beyond what a healthy service builds up. Under an adaptive
-// limit, nobody can say so before a dip, or in the first second, unless the CPU is full.
+// limit, nobody can say so before a dip, or while slow work may still give its slots back, unless the CPU is full.
 func (s *Shedder) hopeless(l *line, now env.Instant) bool {
 	c := &s.control
-	known := s.config.Limit > 0 || c.rest > 0 && now.Sub(l.Oldest().Claim.since) > time.Second || c.state != watching && s.cpu.Long(now)
-	return known && float64(l.Len()) > c.pace.unevenness()*(float64(10*s.slots())+chance)
+	known := s.config.Limit > 0 || c.rest > 0 && now.Sub(l.Oldest().Claim.since) > max(time.Second, duration(c.slowest.slow())) || c.state != watching && s.cpu.Long(now)
+	return known && float64(l.Len()) > c.pace.unevenness()*(float64(10*s.slots())+burst)
 }
 
 // patience returns how long a newcomer to l may wait. As in CoDel, it is long for
@@ -129,7 +132,7 @@ func (s *Shedder) patience(l *line) time.Duration {
 	case slow > 0 && (l.pressed || s.control.state == stalled):
 		return max(duration(slow), 5*time.Millisecond)
 	case s.adaptive(): // The limit may be wrong, and with no limit the request would have waited inside.
-		return max(duration(25*slow), 2*time.Second)
+		return max(duration(25*slow), 2*time.Second, duration(several*s.control.slowest.slow()))
 	case slow == 0:
 		return 900 * time.Millisecond
 	}

@@ -34,9 +34,7 @@ type Shedder struct {
 	queue      queue
 	// shedding is the state that observers last heard of.
 	shedding    bool
-	latest      env.Instant
 	lastRefusal env.Instant
-	answered    env.Instant // when work that is not exempt last succeeded
 }
 
 // A Request describes the work that asks to run. Its priority is that of its context.
@@ -142,8 +140,7 @@ func (s *Shedder) decide(ctx context.Context, r *Request, mayWait bool, v *verdi
 	now := s.env.Recent()
 	s.mu.Lock()
 	defer s.mu.Unlock() // A World that closes ends a waiter inside the wait.
-	now = s.tick(now)
-	k, p := s.control.kinds.find(r.Kind, now), seawall.Low
+	k, p := s.control.kinds.find(r.Kind), seawall.Low
 	if s.adaptive() {
 		s.control.arrive(now, k)
 	}
@@ -160,16 +157,23 @@ func (s *Shedder) decide(ctx context.Context, r *Request, mayWait bool, v *verdi
 		now = s.env.Recent()
 	}
 	if !admitted {
-		s.control.refuse(now) // A caller who gave up was kept out as well.
+		s.control.refusals++ // A caller who gave up was kept out as well.
 		if v.err != nil {
 			return
 		}
 		v.err = &seawall.Rejection{Reason: seawall.ErrOverloaded, RetryAfter: max(duration(k.usual), time.Second)}
 	}
-	v.changed, v.yield = s.note(now, !admitted), !s.config.Off && s.control.pace.mean > trivial
+	v.changed, v.yield = s.note(now, !admitted), s.mayYield()
 	if v.changed && !admitted {
 		v.reason = s.reason(now)
 	}
+}
+
+// mayYield reports whether a request should wait its turn in a long queue of the scheduler.
+// Under an adaptive limit the earliest do not, so that they show what the work takes without that wait.
+func (s *Shedder) mayYield() bool {
+	pace := &s.control.pace
+	return !s.config.Off && pace.mean > trivial && (pace.samples >= few || !s.adaptive())
 }
 
 // room reports whether one more request of a priority may run.
@@ -197,10 +201,7 @@ func (s *Shedder) take(now env.Instant, k *kind, p seawall.Priority) pass {
 func (s *Shedder) give(now env.Instant, p pass, outcome seawall.Outcome) {
 	s.inFlight--
 	s.byPriority[p.priority-seawall.Low]--
-	if p.limited && outcome == seawall.Success {
-		s.answered = now
-	}
-	s.control.finish(p.ticket, &sample{began: p.began, ended: now, outcome: outcome, cpuFull: s.cpu.Long(now)}, s.queue.len())
+	s.control.finish(now, &p.ticket, outcome, s.queue.len())
 	s.dispatch(now)
 }
 
@@ -216,12 +217,6 @@ func (p *Permit) Done(outcome seawall.Outcome) {
 func (s *Shedder) release(p pass, outcome seawall.Outcome) {
 	now := s.env.Recent()
 	s.mu.Lock()
-	s.give(s.tick(now), p, outcome)
+	s.give(now, p, outcome)
 	s.mu.Unlock()
-}
-
-// tick keeps time from stepping back, as a reading that was taken before the lock can.
-func (s *Shedder) tick(now env.Instant) env.Instant {
-	s.latest = max(s.latest, now)
-	return s.latest
 }

@@ -52,32 +52,34 @@ func (s *Shedder) Stats() Stats {
 
 // KindStats is what a shedder knows of one kind of work.
 type KindStats struct {
-	Name string
-	// Active counts its requests in flight, less those that later ones have left far behind.
-	Active int
+	Name     string
+	InFlight int
 	// Latency is the time that it takes now, and Usual the time without load. Each is zero until it is known.
 	Latency, Usual time.Duration
-	// Slowed reports whether most of its requests are late, or its answers have stopped.
+	// Slowed reports whether most of its requests are late.
 	Slowed bool
-	// Exempt reports whether it passes the present limit, because it is answered while other work is held up.
+	// Exempt reports whether it passes the present limit, because it is answered while other work is
+	// held up, or because it usually takes as long as a long poll.
 	Exempt bool
 
 	_ struct{}
 }
 
-// Kinds returns the kinds of work that the shedder tells apart, in the order in which it met them.
+// Kinds returns the kinds of work that the shedder tells apart.
 func (s *Shedder) Kinds() []KindStats {
 	now := s.env.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	kinds := make([]KindStats, len(s.control.kinds.list))
-	for i, k := range s.control.kinds.list {
-		m := k.meter // A copy, so that to look changes nothing.
-		m.advance(now)
-		kinds[i] = KindStats{
-			Name: k.name, Active: m.active, Latency: duration(m.latency), Usual: duration(m.usual),
-			Slowed: m.active > 0 && m.slowed(), Exempt: k.exempt && !s.control.lapsed(now),
+	var kinds []KindStats
+	limited := s.control.state != open && !s.control.lapsed(now)
+	for _, k := range s.control.kinds.list {
+		if k.name == "" && k.uses == 0 {
+			continue
 		}
+		kinds = append(kinds, KindStats{
+			Name: k.name, InFlight: k.inFlight, Latency: duration(k.latency), Usual: duration(k.usual),
+			Slowed: k.inFlight > 0 && k.slowed(), Exempt: k.exempt && limited,
+		})
 	}
 	return kinds
 }
@@ -91,8 +93,8 @@ func (s *Shedder) reason(now env.Instant) string {
 		return "requests were refused a moment ago, and the limit has since been lifted"
 	}
 	subject, m := s.limitedWork()
-	if m.advance(now); c.state == stalled || m.silence() > lateBy*m.latency {
-		return fmt.Sprintf("%s has stopped answering: nothing has succeeded for %v", subject, rounded(float64(now-s.answered)))
+	if c.state == stalled || c.silent(now) {
+		return fmt.Sprintf("%s has stopped answering: nothing has succeeded for %v", subject, rounded(float64(now-c.heard)))
 	}
 	what := fmt.Sprintf("%s is full at about %.0f requests at once", subject, max(c.knee, 1))
 	if c.state == watching {
@@ -103,20 +105,20 @@ func (s *Shedder) reason(now env.Instant) string {
 	return fmt.Sprintf("%s: a request takes %v, and %v without load", what, rounded(m.latency), rounded(m.usual))
 }
 
-// limitedWork names what the limit holds back, and returns a copy of its meter.
+// limitedWork names what the limit holds back, and returns its gauge.
 // Where some kinds are exempt, that is the busiest of the others.
-func (s *Shedder) limitedWork() (string, meter) {
+func (s *Shedder) limitedWork() (string, gauge) {
 	c := &s.control
 	var busiest *kind
 	for k := range c.kinds.limited {
-		if busiest == nil || k.active > busiest.active {
+		if busiest == nil || k.inFlight > busiest.inFlight {
 			busiest = k
 		}
 	}
 	if busiest == nil || busiest.name == "" || !slices.ContainsFunc(c.kinds.list, func(k *kind) bool { return k.exempt }) {
 		return "the service", c.all
 	}
-	return strconv.Quote(busiest.name), busiest.meter
+	return strconv.Quote(busiest.name), busiest.gauge
 }
 
 // rounded keeps two or three digits of a time.

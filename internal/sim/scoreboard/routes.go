@@ -29,6 +29,9 @@ func routeCases() []Case {
 		named(newCase("long polls", others, polls)),
 		named(newCase("3× two routes", byWork, mixedOverload)),
 		named(newCase("3× beside cache hits", overloaded, hits)),
+		named(newCase("3× beside many cache hits", overloaded, manyHits)),
+		named(newCase("3× beside long polls", overloaded, overloadBesidePolls)),
+		extra(newCase("3× beside long polls", overloaded, overloadBesidePolls)),
 		named(newCase("3× on 40 routes", overloaded, manyRoutes(40))),
 		named(newCase("3× on endless routes", overloaded, manyRoutes(1_000_000))),
 		named(newCase("mix shifts", healthy, mix)),
@@ -37,6 +40,8 @@ func routeCases() []Case {
 		named(newCase("dependency 3× slower", healthy, slowerForGood)),
 		named(newCase("dependency's fault", contained, dependencyFault(1))),
 		named(newCase("dependency's fault, idle workers", contained, dependencyFault(50))),
+		named(newCase("route turns slow, endless room", healthy, turnsSlow)),
+		extra(newCase("route turns slow, endless room", healthy, turnsSlow)),
 		extra(named(newCase("hurried low work", costs, hurriedLowWork))),
 		extra(newCase("costly low work", costs, costlyLowWork(10*time.Second))),
 		extra(newCase("healthy routes", healthy, healthyRoutes)),
@@ -88,6 +93,32 @@ func manyRoutes(routes int) func(*Trial) {
 	}
 }
 
+// manyHits is 3× load after a healthy spell. Four requests in five are cache hits,
+// which take a twentieth of the time and no slot.
+func manyHits(t *Trial) {
+	most := func(r *Request) {
+		if t.random.IntN(5) > 0 {
+			r.apart, r.work = true, r.work/20
+		}
+	}
+	t.send(0.6*5, t.Length()/5, most)
+	t.from = t.to
+	t.send(3*5, t.Length()/2, most)
+}
+
+// overloadBesidePolls is 3× load after a healthy spell. From the start, a tenth of the
+// requests are long polls of 10 seconds or 100 work times, which nothing marks as streams.
+func overloadBesidePolls(t *Trial) {
+	some := func(r *Request) {
+		if t.random.IntN(10) == 0 {
+			r.apart, r.work = true, max(10*time.Second, 100*t.Work)
+		}
+	}
+	t.send(0.6/0.9, t.Length(), some)
+	t.from = t.to
+	t.send(3/0.9, t.Length(), some)
+}
+
 // healthyRoutes keeps 20% to 80% of the slots busy with two to five routes, each up
 // to 1,000 times as slow as the first. Half of them begin during the run.
 func healthyRoutes(t *Trial) {
@@ -125,6 +156,21 @@ func (t *Trial) sendTwoRoutes(busy float64, end env.Instant) {
 func slowerForGood(t *Trial) {
 	t.sendTwoRoutes(0.25, env.Instant(2*t.Length()))
 	t.slowdown = slowdown{t.to / 3, env.Never, 3}
+}
+
+// turnsSlow makes a route of 10% to 90% of the requests 10 to 1,000 times slower for good, as
+// happens to long polls when the news stops. The service has room for all, and its users wait.
+func turnsSlow(t *Trial) {
+	t.Work = min(max(t.Work, 5*time.Millisecond), 100*time.Millisecond)
+	t.Slots = min(t.Slots, int(300*t.Work.Seconds())+1)
+	factor := min(t.between(10, 1000), float64(30*time.Second)/float64(t.Work))
+	t.sendTwoRoutes(0.7, env.Instant(2*time.Minute))
+	t.slowdown, t.Slots = slowdown{t.to / 6, env.Never, factor}, 1000*t.Slots
+	for i := range t.Requests {
+		if r := &t.Requests[i]; r.dependent {
+			r.allowed = env.Scale(r.allowed, factor)
+		}
+	}
 }
 
 // dependencyFault makes one route 2 to 100 times slower, or hangs it, for 300ms to a minute.
