@@ -23,7 +23,7 @@ func TestTheShedderHearsWhatTheAdapterKnowsOfARoute(t *testing.T) {
 		build  func(*inbound.Gate) http.Handler
 		want   []string
 	}{
-		"before a mux": {nil, func(g *inbound.Gate) http.Handler { return seawallhttp.Handler(g, inside(ok)) }, []string{"GET /users/{name}", ""}},
+		"before a mux": {nil, func(g *inbound.Gate) http.Handler { return seawallhttp.Handler(g, inside(ok)) }, []string{"", "GET /users/{name}"}},
 		"within a mux": {nil, func(g *inbound.Gate) http.Handler { return inside(seawallhttp.Handler(g, ok)) }, []string{"GET /users/{name}"}},
 		"declared": {
 			[]inbound.Route{{Match: "/users/{id}"}},

@@ -150,7 +150,7 @@ func (c *controller) noteKind(now env.Instant, t *ticket, s *sample) {
 	case k.name != "":
 		queueing, slowed := c.kinds.queueing()
 		// Once a cut has emptied the queue, every quick kind seems to pass what the slow ones last met.
-		k.review(s, queueing, slowed && (c.state == watching || c.round.began == env.Never))
+		k.review(s, queueing, slowed && c.state == watching)
 	}
 }
 

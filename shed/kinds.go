@@ -29,7 +29,7 @@ func (k *kind) review(s *sample, queueing float64, slowed bool) {
 	switch {
 	case k.slowed() && (k.inFlight > chance || !passes && !k.polls()):
 		k.exempt = false
-	case slowed && passes && several*s.took < queueing && s.answered() && !s.late() && k.known() && k.name != "":
+	case slowed && passes && several*s.took < queueing && s.answered() && !s.late() && k.slowdown() < lateBy && k.known() && k.name != "":
 		k.exempt = true
 	}
 }

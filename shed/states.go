@@ -119,9 +119,8 @@ func (c *controller) set(now env.Instant, state state, limit float64) {
 
 // step follows the end of each limited request.
 func (c *controller) step(now env.Instant, t *ticket, s *sample, waiting int) {
-	if c.state == watching && waiting > 0 && s.answered() && s.counts() && !s.late() && c.kinds.latest() < most/2 {
-		// Those that fill the limit keep nobody waiting inside, so each answer makes room for two.
-		c.limit = max(c.limit, c.active+1) + 1
+	if c.state == watching && waiting > 0 && !s.late() {
+		c.widen(s)
 	}
 	switch round := &c.round; {
 	case c.state == stalled:
@@ -133,10 +132,21 @@ func (c *controller) step(now env.Instant, t *ticket, s *sample, waiting int) {
 	case round.ends < shortRound || round.span() <= 0:
 	case few*round.answers >= round.ends:
 		c.judge(now, waiting)
-	case c.state != open && round.active() > agreeing*float64(c.limit): // Failures fill the limit.
+	case c.state != open && round.active() > agreeing*float64(c.limit) && round.spent > c.all.usual*float64(round.ends):
+		// Slow failures fill the limit.
 		c.set(now, stalled, 1)
 	default: // Quick errors say nothing about the limit.
 		c.restart(now)
+	}
+}
+
+// widen follows a request that ended in time, while others wait. A quick error keeps its own place free.
+// If few are late, those that fill the limit keep nobody waiting inside, so an answer makes room for two.
+func (c *controller) widen(s *sample) {
+	if !s.answered() {
+		c.limit = max(c.limit, c.active+1)
+	} else if s.counts() && c.kinds.latest() < most/2 {
+		c.limit = max(c.limit, c.active+1) + 1
 	}
 }
 
