@@ -52,7 +52,6 @@ bench: store-server
 	go run -C bench ./traces
 	go run -C bench ./sim
 	go run -C bench ./drill
-	go run -C bench ./learn
 	@missing=$$(for tool in wrk nginx haproxy caddy gunicorn; do PATH=$$PATH:/usr/sbin command -v $$tool >/dev/null || echo $$tool; done); \
 	if [ -n "$$missing" ]; then sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y $$missing; fi
 	go run -C bench ./proxy

@@ -1,3 +1,7 @@
+//go:build !race
+
+// Learning runs on one goroutine, and the race detector would make its tests take minutes.
+
 package learn
 
 import (

@@ -1,7 +1,5 @@
 //go:build !race
 
-// The race detector would make these take a minute.
-
 package learn
 
 import (
