@@ -32,6 +32,18 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
+// serve returns when work that begins now has ended.
+func (r *rig) serve(work time.Duration) {
+	end := r.world.Now().Add(work)
+	if !r.apart {
+		r.next++
+		slot := &r.free[r.next%len(r.free)]
+		end = max(*slot, r.world.Now()).Add(work)
+		*slot = end
+	}
+	_ = r.env.Wait(context.Background(), nil, end)
+}
+
 // send offers an even load.
 func (r *rig) send(perSecond int, length, work time.Duration, outcome seawall.Outcome) {
 	for end := r.world.Now().Add(length); r.world.Now() < end; r.world.Run(r.world.Now().Add(time.Second / time.Duration(perSecond))) {
@@ -41,14 +53,7 @@ func (r *rig) send(perSecond int, length, work time.Duration, outcome seawall.Ou
 				r.refused++
 				return
 			}
-			end := r.world.Now().Add(work)
-			if !r.apart {
-				r.next++
-				slot := &r.free[r.next%len(r.free)]
-				end = max(*slot, r.world.Now()).Add(work)
-				*slot = end
-			}
-			_ = r.env.Wait(context.Background(), nil, end)
+			r.serve(work)
 			permit.Done(outcome)
 		})
 	}
@@ -191,5 +196,31 @@ func TestAScoutsAnswerLetsInNoMoreThanTheLimit(t *testing.T) {
 		if limit = max(limit, r.Stats().Limit); r.Stats().InFlight > hung+limit+few {
 			t.Fatalf("beside %d that hang: %+v", hung, r.Stats())
 		}
+	}
+}
+
+func TestCallersWhoCannotWaitLongAreRefusedBeforeTheyGiveUp(t *testing.T) {
+	r := newRig(t)
+	var refused, left int
+	for r.world.Now() < env.Instant(time.Minute) {
+		r.world.Go(func() {
+			ctx := r.env.WithDeadline(context.Background(), env.Never)
+			defer ctx.Cancel()
+			r.env.After(9*work, ctx.Cancel)
+			permit, err := r.Acquire(ctx, Request{})
+			switch {
+			case errors.Is(err, seawall.ErrOverloaded):
+				refused++
+			case err != nil:
+				left++
+			default:
+				r.serve(work)
+				permit.Done(seawall.Success)
+			}
+		})
+		r.world.Run(r.world.Now().Add(work / 50))
+	}
+	if refused < 3*left {
+		t.Errorf("%d were refused, and %d gave up", refused, left)
 	}
 }

@@ -114,11 +114,13 @@ func (s *Shedder) slots() float64 {
 	return s.control.knee
 }
 
-// hopeless reports whether a line is beyond what a healthy service builds up. Under an adaptive
-// limit, nobody can say so before a dip, or while slow work may still give its slots back, unless the CPU is full.
+// hopeless reports whether a line is beyond what a healthy service builds up. Under an adaptive limit,
+// nobody can say so before a dip, unless the CPU is full. Slow work must also have had time to give
+// its slots back, unless many callers have not been able to wait for that.
 func (s *Shedder) hopeless(l *line, now env.Instant) bool {
 	c := &s.control
-	known := s.config.Limit > 0 || c.rest > 0 && now.Sub(l.Oldest().Claim.since) > max(time.Second, duration(c.slowest.slow())) || c.state != watching && s.cpu.Long(now)
+	stands := float64(now-l.Oldest().Claim.since) > max(c.slowest.slow(), second) || c.refusals > burst
+	known := s.config.Limit > 0 || c.rest > 0 && stands || c.state != watching && s.cpu.Long(now)
 	return known && float64(l.Len()) > c.pace.unevenness()*(float64(10*s.slots())+burst)
 }
 

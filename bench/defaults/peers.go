@@ -96,7 +96,8 @@ func (n network) Dial(l *model.Link) model.Caller {
 		return false, protect(func() error {
 			replied := make(chan error, 1)
 			var reply error
-			err := l.Attempt(ctx, from, func(r *model.Request) error {
+			r := &model.Request{Origin: from, Link: l}
+			err := r.Attempt(ctx, func() error {
 				r.Replica.Post(n.life, r, func(_ bool, err error) { replied <- err })
 				select {
 				case reply = <-replied:
