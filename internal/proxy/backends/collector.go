@@ -55,11 +55,11 @@ func (c *collector) Collect(to chan<- prometheus.Metric) {
 		return ok && (l.Backends[k.backend] || k.backend == "") && (l.Routes[k.name] || k.name == "" || k.name == other)
 	}) {
 		for i, class := range classes {
-			var h histogram
-			h.add(s, i)
-			to <- prometheus.MustNewConstMetric(requests, prometheus.CounterValue, float64(h.count), k.listener, k.backend, k.name, class)
-			if h.count > 0 {
-				to <- h.metric(requestDuration, k.listener, k.backend, k.name, class)
+			var r reading
+			r.add(&s[i])
+			to <- prometheus.MustNewConstMetric(requests, prometheus.CounterValue, float64(r.count), k.listener, k.backend, k.name, class)
+			if r.count > 0 {
+				to <- r.metric(requestDuration, k.listener, k.backend, k.name, class)
 			}
 		}
 	}
@@ -68,11 +68,11 @@ func (c *collector) Collect(to chan<- prometheus.Metric) {
 		_, listed := l.Upstreams[k.name]
 		return listed || ok && k.name == other
 	}) {
-		var h histogram
+		var r reading
 		for i, class := range classes {
-			to <- prometheus.MustNewConstMetric(attempts, prometheus.CounterValue, float64(h.add(s, i)), k.listener, k.name, class)
+			to <- prometheus.MustNewConstMetric(attempts, prometheus.CounterValue, float64(r.add(&s[i])), k.listener, k.name, class)
 		}
-		to <- h.metric(attemptDuration, k.listener, k.name)
+		to <- r.metric(attemptDuration, k.listener, k.name)
 	}
 }
 
@@ -92,28 +92,11 @@ func (c *collector) collectState(to chan<- prometheus.Metric, l telemetry.Listen
 	}
 }
 
-// A histogram is a reading of some classes of a series.
-type histogram struct {
-	count   uint64
-	seconds float64
-	atMost  [len(buckets) + 1]uint64
-}
-
-// add returns the count of that class alone.
-func (h *histogram) add(s *series, class int) (count uint64) {
-	for i := range h.atMost {
-		count += s[class].counts[i].Load()
-		h.atMost[i] += count
-	}
-	h.count += count
-	h.seconds += float64(s[class].microseconds.Load()) / 1e6
-	return count
-}
-
-func (h *histogram) metric(desc *prometheus.Desc, labels ...string) prometheus.Metric {
-	atMost := make(map[float64]uint64, len(buckets))
+func (r *reading) metric(desc *prometheus.Desc, labels ...string) prometheus.Metric {
+	atMost, count := make(map[float64]uint64, len(buckets)), uint64(0)
 	for i, bound := range buckets {
-		atMost[bound] = h.atMost[i]
+		count += r.counts[i]
+		atMost[bound] = count
 	}
-	return prometheus.MustNewConstHistogram(desc, h.count, h.seconds, atMost, labels...)
+	return prometheus.MustNewConstHistogram(desc, r.count, r.seconds, atMost, labels...)
 }

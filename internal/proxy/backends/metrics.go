@@ -23,7 +23,8 @@ func Metrics(observed []interface{ Observe(seawall.Observer) }, figures func() t
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	own := newCollector(figures)
 	registry.MustRegister(own)
-	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo(), exporter.WithoutTargetInfo())
+	provider := new(histograms)
+	reader, err := exporter.New(exporter.WithProducer(provider), exporter.WithRegisterer(registry), exporter.WithoutScopeInfo(), exporter.WithoutTargetInfo())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -32,6 +33,6 @@ func Metrics(observed []interface{ Observe(seawall.Observer) }, figures func() t
 		policies = append(policies, policy)
 	}
 	// The labels have bounds already, and past the SDK's own a series would lose its policy.
-	provider := metric.NewMeterProvider(metric.WithReader(reader), metric.WithCardinalityLimit(0))
+	provider.MeterProvider = metric.NewMeterProvider(metric.WithReader(reader), metric.WithCardinalityLimit(0))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: mostScrapes}), own, seawallotel.Watch(provider, policies...)
 }

@@ -2,9 +2,7 @@ package backends
 
 import (
 	"maps"
-	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/proxy/telemetry"
@@ -21,9 +19,6 @@ const (
 // classes are the values of the label status_class, by a status's first digit.
 var classes = [...]string{"none", "1xx", "2xx", "3xx", "4xx", "5xx"}
 
-// buckets are in seconds, and are those of the policies' own histograms.
-var buckets = [...]float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60}
-
 // A traffic is the [telemetry.Meter] behind the metrics. It counts without allocating.
 type traffic struct {
 	routes, upstreams table
@@ -38,16 +33,10 @@ func (t *traffic) CountAttempt(q *telemetry.Request) {
 }
 
 // A series is the counts of one route or upstream, by class.
-type series [len(classes)]struct {
-	counts       [len(buckets) + 1]atomic.Uint64
-	microseconds atomic.Uint64
-}
+type series [len(classes)]times
 
 func (s *series) count(status int, waited time.Duration) {
-	class := &s[min(status/100, len(classes)-1)]
-	bucket, _ := slices.BinarySearch(buckets[:], waited.Seconds())
-	class.counts[bucket].Add(1)
-	class.microseconds.Add(uint64(waited.Round(time.Microsecond).Microseconds()))
+	s[min(status/100, len(classes)-1)].add(waited.Seconds())
 }
 
 // A table holds series by listener and name. The zero value is ready, and has room only for other.

@@ -1,14 +1,27 @@
 package backends
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"go.opentelemetry.io/otel/attribute"
+	exporter "go.opentelemetry.io/otel/exporters/prometheus"
+	api "go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/sdk/metric"
 
+	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/proxy/telemetry"
+	"github.com/seawall-go/seawall/seawallotel"
 )
 
 // gather returns the sum of a metric's counters, and the number of values of one of its labels.
@@ -53,20 +66,45 @@ func TestLabelsAreBoundedAndNoRequestIsLost(t *testing.T) {
 	}
 }
 
-func TestATimeFallsInTheFirstBucketThatHoldsIt(t *testing.T) {
-	var s series
-	for _, waited := range []time.Duration{time.Millisecond, time.Millisecond + time.Microsecond, time.Hour} {
-		s.count(200, waited)
-	}
-	var h histogram
-	if h.add(&s, 2); fmt.Sprint(h.atMost[:3], h.atMost[len(buckets)-1:], h.seconds) != "[0 1 2] [2 3] 3600.002001" {
-		t.Errorf("%+v", h)
+// scrapeTimes returns the lines of histograms, once serve's policy has had requests of many durations.
+func scrapeTimes(t *testing.T, serve func(*inbound.Gate) http.Handler) (lines []string) {
+	synctest.Test(t, func(t *testing.T) {
+		gate, _ := inbound.New(inbound.Config{Name: "api", Timeout: 2 * time.Hour, Routes: []inbound.Route{{Match: "/a", Priority: seawall.High}}})
+		h := serve(gate)
+		for i, d := range []time.Duration{0, time.Millisecond, time.Millisecond + time.Microsecond, time.Second, time.Minute, time.Hour} {
+			_ = gate.Serve(t.Context(), inbound.Request{Route: []string{"", "/a"}[i%2]}, func(context.Context) error { time.Sleep(d); return nil })
+		}
+		scrape := httptest.NewRecorder()
+		h.ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/", nil))
+		for line := range strings.Lines(scrape.Body.String()) {
+			if strings.Contains(line, "seawall_inbound_duration") {
+				lines = append(lines, line)
+			}
+		}
+	})
+	return lines
+}
+
+func TestTheProxysHistogramsReadAsThoseOfTheSDK(t *testing.T) {
+	got := scrapeTimes(t, func(gate *inbound.Gate) http.Handler {
+		h, _, _ := Metrics([]interface{ Observe(seawall.Observer) }{gate}, func() telemetry.Figures { return telemetry.Figures{} })
+		return h
+	})
+	want := scrapeTimes(t, func(gate *inbound.Gate) http.Handler {
+		registry := prometheus.NewRegistry()
+		reader, _ := exporter.New(exporter.WithRegisterer(registry), exporter.WithoutScopeInfo())
+		_ = seawallotel.Watch(metric.NewMeterProvider(metric.WithReader(reader)), gate)
+		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	})
+	if !slices.Equal(got, want) || len(want) < 2*len(buckets) {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
 
 func TestCountingAllocatesNothing(t *testing.T) {
 	c, q := newCollector(nil), &telemetry.Request{Listener: "a", Route: "/"}
-	if n := testing.AllocsPerRun(100, func() { c.CountRequest(q); c.CountAttempt(q) }); n != 0 {
+	h, labels := new(instrument), []api.RecordOption{api.WithAttributeSet(attribute.NewSet(attribute.String("policy", "api")))}
+	if n := testing.AllocsPerRun(100, func() { c.CountRequest(q); c.CountAttempt(q); h.Record(t.Context(), 1, labels...) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 }

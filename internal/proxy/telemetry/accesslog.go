@@ -46,7 +46,7 @@ func (l *AccessLog) Prepare(c policyfile.AccessLog, logger *slog.Logger) (commit
 			return nil, err
 		}
 		format := func(w io.Writer) slog.Handler { return slog.NewJSONHandler(w, nil) }
-		next.queue = &queue{to: to, format: format, room: accessRoom, linger: accessLinger, dropped: &l.dropped}
+		next.queue = &queue{to: to, format: format, room: accessRoom, batch: batchFor(to), linger: accessLinger, dropped: &l.dropped}
 	}
 	return func() {
 		l.settings.Store(next)
@@ -62,6 +62,17 @@ func openDestination(name string, logger *slog.Logger) (io.Writer, error) {
 		return os.Stderr, nil
 	}
 	return openLogFile(name, logger)
+}
+
+func batchFor(to io.Writer) int {
+	file, _ := to.(*os.File)
+	if f, ok := to.(*logFile); ok {
+		file = f.file.Load()
+	}
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+		return fileBatch
+	}
+	return pipeBatch
 }
 
 // Close gives the reader a moment to take the last lines, and turns the log off.

@@ -17,7 +17,7 @@ type Log struct {
 
 // NewLog returns a log that writes to a writer, in the format of the handlers that format makes.
 func NewLog(to io.Writer, format func(io.Writer) slog.Handler) *Log {
-	q := &queue{to: to, format: format, room: logRoom, dropped: new(atomic.Int64)}
+	q := &queue{to: to, format: format, room: logRoom, batch: pipeBatch, dropped: new(atomic.Int64)}
 	return &Log{format(q), q}
 }
 

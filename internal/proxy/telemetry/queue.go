@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// batchBytes is the most that a pipe takes in one piece, so that the lines of another writer fall between ours.
-	batchBytes = 4096
+	// pipeBatch is the most that a pipe takes in one piece, so that the lines of another writer fall between ours.
+	pipeBatch = 4096
+	// fileBatch is for a regular file, which takes any write in one piece.
+	fileBatch = 64 << 10
 	// flushPatience is how long the last lines may hold up the end of the process.
 	flushPatience = time.Second
 )
@@ -22,6 +24,7 @@ type queue struct {
 	to      io.Writer
 	format  func(io.Writer) slog.Handler // of that line
 	room    int                          // bytes
+	batch   int                          // bytes of one write, unless a line is longer
 	linger  time.Duration                // for more lines, before a write
 	dropped *atomic.Int64
 
@@ -42,7 +45,7 @@ type batch struct {
 	text []byte
 }
 
-var batches = sync.Pool{New: func() any { return &batch{text: make([]byte, 0, batchBytes)} }}
+var batches = sync.Pool{New: func() any { return &batch{text: make([]byte, 0, pipeBatch)} }}
 
 // Write queues one line.
 func (q *queue) Write(line []byte) (int, error) {
@@ -53,7 +56,7 @@ func (q *queue) Write(line []byte) (int, error) {
 		q.dropped.Add(1)
 		return len(line), nil
 	}
-	if n := len(q.batches); n == 0 || q.gap > 0 || len(q.batches[n-1].text)+len(line) > batchBytes {
+	if n := len(q.batches); n == 0 || q.gap > 0 || len(q.batches[n-1].text)+len(line) > q.batch {
 		q.beginBatch()
 	}
 	last := q.batches[len(q.batches)-1]
