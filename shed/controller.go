@@ -112,6 +112,8 @@ func (c *controller) finish(now env.Instant, t *ticket, outcome seawall.Outcome,
 	c.step(now, t, &s, waiting)
 }
 
+// measure returns the sample of a request. It is parked if real work has overtaken it by far more than
+// is usual: for its kind if that has a name, and otherwise for the service. At first nothing is usual yet.
 func (c *controller) measure(now env.Instant, t *ticket, outcome seawall.Outcome) sample {
 	k := t.kind
 	s := sample{took: float64(max(now-t.began, 1)), lag: float64(max(c.front-t.began, 0)), outcome: outcome}
@@ -121,9 +123,9 @@ func (c *controller) measure(now env.Instant, t *ticket, outcome seawall.Outcome
 		s.usual = other.usual
 	}
 	far := max(farBy*c.pace.mean, second)
-	if k.name != "" && k.known() {
+	if k.name != "" && k.known() && k.usual < longestWork {
 		far = max(farBy*k.latency, second)
-	} else if t.early && k.taught < few {
+	} else if t.early && k.taught < few && (k.name == "" || !k.known()) {
 		far = max(far, longestWork)
 	}
 	if s.parked = float64(c.solid-t.began) > far; !s.parked {
@@ -143,11 +145,10 @@ func (c *controller) noteKind(now env.Instant, t *ticket, s *sample) {
 		}
 	}
 	switch {
-	case c.state == open:
-		k.exempt = k.polls()
+	case c.state == open || k.name == "":
 	case c.silent(now):
 		k.review(s, c.delay(now)-c.all.usual, true)
-	case k.name != "":
+	default:
 		queueing, slowed := c.kinds.queueing()
 		// Once a cut has emptied the queue, every quick kind seems to pass what the slow ones last met.
 		k.review(s, queueing, slowed && c.state == watching)

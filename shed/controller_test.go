@@ -20,6 +20,7 @@ type rig struct {
 	free    [10]env.Instant
 	next    int
 	refused int
+	kind    string
 	apart   bool // what begins now waits for something else, and takes no slot
 }
 
@@ -48,7 +49,7 @@ func (r *rig) serve(work time.Duration) {
 func (r *rig) send(perSecond int, length, work time.Duration, outcome seawall.Outcome) {
 	for end := r.world.Now().Add(length); r.world.Now() < end; r.world.Run(r.world.Now().Add(time.Second / time.Duration(perSecond))) {
 		r.world.Go(func() {
-			permit, err := r.Acquire(context.Background(), Request{})
+			permit, err := r.Acquire(context.Background(), Request{Kind: r.kind})
 			if err != nil {
 				r.refused++
 				return
@@ -222,5 +223,61 @@ func TestCallersWhoCannotWaitLongAreRefusedBeforeTheyGiveUp(t *testing.T) {
 	}
 	if refused < 3*left {
 		t.Errorf("%d were refused, and %d gave up", refused, left)
+	}
+}
+
+// workers runs so many patient workers, each of which does one job after another, and counts the successes.
+func (r *rig) workers(n int, job func() seawall.Outcome) (successes *int) {
+	successes = new(int)
+	for range n {
+		r.world.Go(func() {
+			for {
+				permit, _ := r.Acquire(context.Background(), Request{Wait: true})
+				outcome := job()
+				permit.Done(outcome)
+				*successes += count(outcome == seawall.Success)
+			}
+		})
+	}
+	return successes
+}
+
+func TestPatientWorkersComeBackThoughTheOnlyAdmittedCallHangs(t *testing.T) {
+	r := newRig(t)
+	r.apart = true
+	takes, outcome := work, seawall.Success
+	successes := r.workers(50, func() seawall.Outcome {
+		outcome := outcome
+		r.serve(takes)
+		return outcome
+	})
+	run := func(d time.Duration) { r.world.Run(r.world.Now().Add(d)) }
+	run(10 * time.Second)
+	takes, outcome = 10*work, seawall.Failure
+	if run(20 * time.Second); r.Stats().State != string(stalled) {
+		t.Fatalf("while everything times out: %+v", r.Stats())
+	}
+	takes = time.Hour
+	run(2 * time.Second)
+	takes, outcome, *successes = work, seawall.Success, 0
+	if run(30 * time.Second); *successes < 10_000 {
+		t.Errorf("%d succeeded, of 15,000 that could: %+v", *successes, r.Stats())
+	}
+}
+
+func TestPatientWorkersGetTheRoomThatASlowerServiceHasGained(t *testing.T) {
+	r := newRig(t)
+	takes := work
+	r.send(300, time.Minute, work, seawall.Success)
+	successes := r.workers(40, func() seawall.Outcome {
+		r.serve(takes)
+		return seawall.Success
+	})
+	r.world.Run(r.world.Now().Add(time.Minute))
+	r.apart, takes = true, 2*work
+	r.world.Run(r.world.Now().Add(5 * time.Minute))
+	*successes = 0
+	if r.world.Run(r.world.Now().Add(10 * time.Second)); *successes < 1900 {
+		t.Errorf("%d succeeded, of 2,000 that could: %+v", *successes, r.Stats())
 	}
 }

@@ -19,17 +19,14 @@ type kind struct {
 	exempt   bool // from the limit
 }
 
-// polls reports whether k takes so long that no queue would show in it.
-func (k *kind) polls() bool { return k.name != "" && k.usual > longestWork }
-
 // review decides whether k is exempt, after one of its requests. Queueing is how long the limited work
-// is being held up. While that work is slowed, a kind that is answered several times sooner is in no queue with it.
+// is being held up. While that work is slowed, a kind that is answered as usual, in far less time, is in no queue with it.
 func (k *kind) review(s *sample, queueing float64, slowed bool) {
-	passes := several*k.latency < queueing
+	passes := lateBy*k.latency < queueing
 	switch {
-	case k.slowed() && (k.inFlight > chance || !passes && !k.polls()):
+	case k.slowed() && (k.inFlight > chance || !passes):
 		k.exempt = false
-	case slowed && passes && several*s.took < queueing && s.answered() && !s.late() && k.slowdown() < lateBy && k.known() && k.name != "":
+	case slowed && passes && s.answered() && !s.late() && k.slowdown() < lateBy && k.known():
 		k.exempt = true
 	}
 }
@@ -100,7 +97,7 @@ func (ks *kinds) queueing() (queueing float64, slowed bool) {
 }
 
 // cheap reports whether k takes less than half as long as the work that holds the
-// slots. The wait that they all share is left out.
+// slots. The wait that they all share is left out, and so are long polls.
 func (ks *kinds) cheap(k *kind) bool {
 	shared := max(k.latency-k.usual, 0)
 	for other := range ks.limited {
@@ -110,7 +107,9 @@ func (ks *kinds) cheap(k *kind) bool {
 	}
 	var margin float64
 	for other := range ks.limited {
-		margin += float64(float64(other.inFlight) * (other.latency - shared - float64(lateBy*(k.latency-shared))))
+		if other.usual < longestWork {
+			margin += float64(float64(other.inFlight) * (other.latency - shared - float64(lateBy*(k.latency-shared))))
+		}
 	}
 	return k.latency > 0 && margin > 0
 }

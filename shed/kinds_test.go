@@ -112,3 +112,25 @@ func TestAClientOfCheapWorkIsNotHeavyForItsNumbersAlone(t *testing.T) {
 		t.Errorf("heavy: %v and %v", s.heavy(0), s.heavy(1))
 	}
 }
+
+func TestAFixedLimitHoldsForEveryKindHoweverSlow(t *testing.T) {
+	r := newRig(t)
+	if err := r.Update(Config{Limit: 4}); err != nil {
+		t.Fatal(err)
+	}
+	r.kind, r.apart = "report", true
+	r.send(1, 5*time.Minute, 10*time.Second, seawall.Success)
+	if r.send(100, time.Second, 10*time.Second, seawall.Success); r.Stats().InFlight != 4 {
+		t.Errorf("%+v", r.Stats())
+	}
+}
+
+func TestANamedKindOfVerySlowWorkIsKeptBusyUnderOverload(t *testing.T) {
+	r := newRig(t)
+	r.kind = "completion"
+	r.send(3, 10*time.Minute, 10*time.Second, seawall.Success)
+	before := r.next
+	if r.send(3, 1000*time.Second, 10*time.Second, seawall.Success); r.next-before < 900 || r.Stats().InFlight > 30 {
+		t.Errorf("it took %d requests, of 1,000 that fit: %+v", r.next-before, r.Stats())
+	}
+}

@@ -26,10 +26,11 @@ const burst = 64
 
 // A queue holds the requests that wait for a slot. The Shedder's lock guards it.
 type queue struct {
-	lines   [lineCount]line
-	callers int // in wait; no fewer than are in the lines
-	hasher  env.Hasher
-	clients shares
+	lines    [lineCount]line
+	callers  int // in wait; no fewer than are in the lines
+	hasher   env.Hasher
+	clients  shares
+	prodding bool // a timer is set
 }
 
 type line struct {
@@ -76,13 +77,32 @@ func (s *Shedder) wait(ctx context.Context, r *Request, k *kind, now env.Instant
 	if w == nil {
 		return p, false, nil
 	}
-	s.queue.callers++
+	if s.queue.callers++; r.Wait {
+		s.prod()
+	}
 	admitted, err = w.Wait(ctx, &s.mu, until)
 	s.queue.callers--
 	if admitted && err != nil {
 		s.give(s.env.Recent(), w.Claim.pass, seawall.Ignored)
 	}
 	return w.Claim.pass, admitted && err == nil, err
+}
+
+// prod sends scouts while requests wait for an adaptive limit. If the limit is filled by work
+// that hangs, and all callers are patient, no arrival and no end would.
+func (s *Shedder) prod() {
+	if s.queue.prodding || s.control.state == open || s.queue.len() == 0 {
+		return
+	}
+	s.queue.prodding = true
+	s.env.After(time.Second, func() {
+		now := s.env.Now()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.queue.prodding = false
+		s.dispatch(now)
+		s.prod()
+	})
 }
 
 // enqueue returns a request's place in the queue and until when it may stay, or nil if it is refused.

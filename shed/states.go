@@ -44,7 +44,9 @@ const (
 	// A limit stays for this many latencies, and at least a second, after it was needed.
 	linger = 10
 
-	untried = math.MaxFloat64
+	// These are throughputs that a rise must bring: before any rise, after one that
+	// is not to be judged, and after one that was in vain.
+	untried, excused, inVain = math.MaxFloat64, math.SmallestNonzeroFloat64, 0
 )
 
 // A machine is the state of a controller, apart from its estimators.
@@ -52,11 +54,9 @@ type machine struct {
 	state state
 	since env.Instant // when the state began
 	limit int
-	knee  float64 // While it is open, this is the usual throughput, as in round.busy.
+	knee  float64 // the throughput, as in round.busy: the usual one until a dip, and then that of the full service
 
-	// wanted is the throughput that the last rise in watching must bring.
-	// It is untried before any, and zero after one that was in vain.
-	wanted float64
+	wanted float64 // the throughput that the last rise in watching must bring
 	rest   float64 // the rounds between dips; zero before the first
 
 	refusals int         // since the last dip or rise, or the last round in which there was room
@@ -76,9 +76,6 @@ func (c *controller) consider(now env.Instant, k *kind) {
 	case c.active > few && c.all.slowed() || c.silent(now):
 		c.watch(now, roomy*float64(c.active))
 	case k.name != "" && k.inFlight > few && k.slowed():
-		if k.exempt {
-			c.all, k.exempt = k.gauge, false
-		}
 		c.watch(now, roomy*float64(max(c.active, k.inFlight)))
 	}
 }
@@ -97,7 +94,7 @@ func (c *controller) lift(now env.Instant) {
 		if !k.known() && k.inFlight > earliest && k.latency > 0 { // It came under the limit, and is too busy to have early requests.
 			k.usual, k.taught = k.latency, few
 		}
-		k.exempt, k.late = k.polls(), 0
+		k.exempt, k.late = false, 0
 	}
 	c.state, c.all.late = open, 0
 	c.restart(now)
@@ -176,12 +173,12 @@ func (c *controller) judge(now env.Instant, waiting int) {
 	}
 }
 
-// strained reports whether more requests have queued, before the limit and behind it, than
-// chance explains. Where a few slow requests can fill the slots, many quick ones pile up.
+// strained reports whether more requests have been refused, or have queued before the limit and
+// behind it, than chance explains. Where a few slow requests can fill the slots, many quick ones pile up.
 func (c *controller) strained(waiting int) bool {
 	kept := waiting + c.refusals
 	backlog := float64(kept) + max(float64(c.active)-c.round.busy(), 0)
-	return kept > c.limit/2 && backlog > chance*max(c.pace.unevenness()-several, 1)
+	return kept > c.limit/2 && (c.refusals > shortRound || backlog > chance*max(c.pace.unevenness()-several, 1))
 }
 
 func (c *controller) watch(now env.Instant, limit float64) {
@@ -195,7 +192,7 @@ func (c *controller) watch(now env.Instant, limit float64) {
 func (c *controller) starved(waiting int) bool {
 	late, busy := c.kinds.latest(), c.round.busy()
 	mild := c.wanted == untried && waiting+c.refusals < c.round.answers
-	return late < most/2 || c.wanted > 0 && (late < agreeing || c.knee > headroom*busy) || mild && c.knee > busy
+	return late < most/2 || c.wanted != inVain && (late < agreeing || c.knee > headroom*busy) || mild && c.knee > busy
 }
 
 func (c *controller) judgeWatch(now env.Instant, waiting int) {
@@ -204,7 +201,7 @@ func (c *controller) judgeWatch(now env.Instant, waiting int) {
 		return
 	}
 	if !first && waiting > 0 && round.busy() < c.wanted {
-		c.wanted = 0
+		c.wanted = inVain
 	}
 	switch flows := round.slowdown() < roomy && !c.all.slowed(); {
 	case flows && waiting == 0:
@@ -214,7 +211,7 @@ func (c *controller) judgeWatch(now env.Instant, waiting int) {
 	case waiting > 0 && c.starved(waiting):
 		c.wanted, c.refusals = roomy*round.busy(), 0
 		if first && roomy*c.pace.slow() > c.all.latency { // Work that is still getting slower gets a second rise.
-			c.wanted = math.SmallestNonzeroFloat64
+			c.wanted = excused
 		}
 		c.set(now, watching, min(max(roomy*c.knee*round.slowdown(), headroom*limit), crowded*limit))
 	case c.strained(waiting):
@@ -284,7 +281,7 @@ func (c *controller) judgeHold(now env.Instant, waiting int) {
 	switch {
 	case slowdown < roomy:
 		c.set(now, holding, max(float64(c.limit), headroom*round.active()/max(slowdown, 1/roomy)))
-	case due && c.strained(waiting):
+	case due && (c.strained(waiting) || waiting > c.limit/2): // A fixed number of workers builds no great backlog.
 		c.dip(now)
 	default:
 		c.restart(now)

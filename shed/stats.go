@@ -58,8 +58,7 @@ type KindStats struct {
 	Latency, Usual time.Duration
 	// Slowed reports whether most of its requests are late.
 	Slowed bool
-	// Exempt reports whether it passes the present limit, because it is answered while other work is
-	// held up, or because it usually takes as long as a long poll.
+	// Exempt reports whether it passes the present limit, because it is answered while other work is held up.
 	Exempt bool
 
 	_ struct{}
@@ -71,14 +70,13 @@ func (s *Shedder) Kinds() []KindStats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var kinds []KindStats
-	limited := s.control.state != open && !s.control.lapsed(now)
 	for _, k := range s.control.kinds.list {
 		if k.name == "" && k.uses == 0 {
 			continue
 		}
 		kinds = append(kinds, KindStats{
 			Name: k.name, InFlight: k.inFlight, Latency: duration(k.latency), Usual: duration(k.usual),
-			Slowed: k.inFlight > 0 && k.slowed(), Exempt: k.exempt && limited,
+			Slowed: k.inFlight > 0 && k.slowed(), Exempt: k.exempt && !s.control.lapsed(now),
 		})
 	}
 	return kinds

@@ -52,6 +52,7 @@ type backlog struct {
 
 	answers              float64 // in about the last allowed wait
 	lastSent, lastAnswer env.Instant
+	lastQuick            env.Instant // when a call last succeeded in about the usual time
 
 	limited               bool
 	lastRefusal, lastWide env.Instant
@@ -129,10 +130,17 @@ func (b *backlog) recentAnswers(now env.Instant, u *usual) float64 {
 func (b *backlog) limit(now env.Instant, u *usual, left time.Duration) int {
 	wait := max(min(u.patience(allowedWait), left/2), env.Scale(b.unloaded, margin))
 	limit := max(int(math.Round(b.recentAnswers(now, u)*float64(wait)/float64(u.patience(allowedWait)))), 1)
-	if max(b.age(now), b.took, now.Sub(b.lastAnswer)) < wait/2 { // It answers promptly, so usual traffic may return at once.
+	if b.prompt(now, u, wait) { // Usual traffic may return at once.
 		limit += 2 * u.most()
 	}
 	return limit
+}
+
+// prompt reports whether calls are answered well within the allowed wait, or some as quickly as ever.
+// Under a tight timeout the allowed wait is hardly more than that, and the limit would keep itself low.
+func (b *backlog) prompt(now env.Instant, u *usual, wait time.Duration) bool {
+	return max(b.age(now), b.took, now.Sub(b.lastAnswer)) < wait/2 ||
+		b.age(now) < u.overdue() && now.Sub(b.lastQuick) < u.patience(allowedWait)
 }
 
 // holds reports whether the limit is in force.
@@ -188,6 +196,9 @@ func (b *backlog) giveUp(now env.Instant, u *usual, p place, took time.Duration,
 func (b *backlog) answer(now env.Instant, u *usual, p place, succeeded bool, inFlight int) {
 	took := now.Sub(p.began)
 	b.answers, b.lastAnswer = b.recentAnswers(now, u)+1, now
+	if succeeded && took <= env.Scale(u.latency, margin) {
+		b.lastQuick = now
+	}
 	if b.overtaken(p) {
 		return
 	}

@@ -95,3 +95,34 @@ func TestCallsWhoseCallersLeftInAnyOrderLeaveNoBacklog(t *testing.T) {
 	send(10*time.Second, sizing.Succeeded)
 	w.Run(env.Never)
 }
+
+func TestATightTimeoutDoesNotKeepTheLimitLowAfterAHang(t *testing.T) {
+	const every, latency, timeout = 200 * time.Millisecond, 300 * time.Millisecond, 400 * time.Millisecond
+	hang, healed := env.Instant(20*time.Second), env.Instant(35*time.Second)
+	w := virtual.New(1)
+	defer w.Close()
+	s := sizing.New(w.Env(), func(sizing.Status) {})
+	var inFlight, spared, refused int
+	for at := env.Instant(0); at < 2*healed; at = at.Add(every) {
+		w.At(at, func() {
+			var ticket sizing.Ticket
+			if !s.Admit(&ticket, at, sizing.Call{Slots: inFlight + 1, Left: timeout}) {
+				if spared++; at > healed.Add(3*time.Second) {
+					refused++
+				}
+				return
+			}
+			took, result := latency, sizing.Succeeded
+			if inFlight++; at >= hang && at < healed {
+				took, result = timeout, sizing.Unanswered
+			}
+			w.At(at.Add(took), func() {
+				inFlight--
+				s.Done(&ticket, at.Add(took), took, result)
+			})
+		})
+	}
+	if w.Run(env.Never); refused > 0 || spared == 0 {
+		t.Errorf("of %d calls that were refused, %d came after the dependency had healed", spared, refused)
+	}
+}

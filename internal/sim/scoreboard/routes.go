@@ -30,7 +30,7 @@ func routeCases() []Case {
 		named(newCase("3× two routes", byWork, mixedOverload)),
 		named(newCase("3× beside cache hits", overloaded, hits)),
 		named(newCase("3× beside many cache hits", overloaded, manyHits)),
-		named(newCase("3× beside long polls", overloaded, overloadBesidePolls)),
+		extra(named(newCase("3× beside long polls", overloaded, overloadBesidePolls))),
 		extra(newCase("3× beside long polls", overloaded, overloadBesidePolls)),
 		named(newCase("3× on 40 routes", overloaded, manyRoutes(40))),
 		named(newCase("3× on endless routes", overloaded, manyRoutes(1_000_000))),
