@@ -6,9 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
-	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/observe"
-	"github.com/seawall-go/seawall/ratelimit"
 	"github.com/seawall-go/seawall/shed"
 )
 
@@ -38,27 +36,6 @@ func (v *visit) admit(r *Request) error {
 		v.exchange.Began = true
 	}
 	return nil
-}
-
-func (v *visit) takeTokens(r *Request) (err error) {
-	l := v.route
-	if l.limiter == nil {
-		return nil
-	}
-	var q ratelimit.Quota
-	request := ratelimit.Request{Key: r.Client, Cost: r.Cost, Wait: r.Wait}
-	if l.limits.DryRun {
-		q, err = l.limiter.Reserve(v, request)
-	} else if q, err = l.limiter.Acquire(v, request); v.exchange != nil && q.Limit > 0 {
-		v.exchange.Quota = hints.Quota{Policy: l.limits.Policy, Limit: q.Limit, Remaining: q.Remaining, Window: q.Window, Reset: q.Reset}
-		if l.ownsLimiter() {
-			v.exchange.Quota.Policy = l.match
-		}
-	}
-	if err == nil && q.Delay > 0 {
-		v.emit(seawall.Event{Kind: seawall.Delayed, Duration: q.Delay})
-	}
-	return err
 }
 
 func (v *visit) takeSlot(r *Request) (err error) {
@@ -91,11 +68,16 @@ func (v *visit) refused(err error) error {
 	if !ok {
 		return err
 	}
-	r.Policy = v.route.limits.Policy
-	v.noteRefusal(r, err)
-	v.emit(seawall.Event{Kind: seawall.Refused, Err: r})
+	v.report(r, err, v.route.limits.DryRun)
 	if v.route.limits.DryRun {
 		return nil
 	}
 	return r
+}
+
+// report names and reports r, which err holds.
+func (v *visit) report(r *seawall.Rejection, err error, dryRun bool) {
+	r.Policy = v.route.limits.Policy
+	v.noteRefusal(r, err, dryRun)
+	v.emit(seawall.Event{Kind: seawall.Refused, Err: r, DryRun: dryRun})
 }

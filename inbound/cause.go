@@ -18,14 +18,12 @@ func (a *adapterAPI) RefusedClients() []observe.RefusedClient {
 }
 
 // noteRefusal keeps r, which err holds, with its cause. Only a rate limit is about one client.
-func (v *visit) noteRefusal(r *seawall.Rejection, err error) {
+func (v *visit) noteRefusal(r *seawall.Rejection, err error, dryRun bool) {
 	j, now := &v.route.gate.journal, v.route.gate.env.Recent()
 	var cause, client string
 	switch reason := observe.ReasonOf(r); {
-	case reason == observe.RateLimited && v.route.ownsLimiter():
-		cause, client = "the client has used up the route's rate limit", v.client
 	case reason == observe.RateLimited:
-		cause, client = "the client has used up the gate's rate limit", v.client
+		cause, client = "the client has used up "+v.rateLimit.describe(), v.client
 	case reason == observe.Overloaded:
 		cause = cmp.Or(j.Cause(now, "shed"), seawall.ErrOverloaded.Error())
 	case errors.Is(err, once.ErrNoRoom):
@@ -34,5 +32,5 @@ func (v *visit) noteRefusal(r *seawall.Rejection, err error) {
 		cause = "as many streams are open as max_streams allows"
 	}
 	v.route.gate.ranking.Refused(now, v.client, observe.ReasonOf(r))
-	j.Refused(now, r, cause, v.label, client, v.route.limits.DryRun)
+	j.Refused(now, r, cause, v.label, client, dryRun)
 }

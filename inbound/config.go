@@ -3,6 +3,7 @@ package inbound
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"net/netip"
 	"slices"
@@ -35,7 +36,9 @@ type Config struct {
 	Timeout time.Duration
 	// RateLimit is the limit of each client. It is off without a Rate.
 	RateLimit ratelimit.Config
-	Shed      shed.Config
+	// Plans gives chosen clients other rate limits, or none, by the plan's name. At most 100.
+	Plans map[string]Plan
+	Shed  shed.Config
 	// Idempotency runs requests that have a key only once. It is off unless named.
 	// An empty one has the defaults.
 	Idempotency *idempotency.Config
@@ -67,12 +70,17 @@ type Route struct {
 	Timeout time.Duration
 	// RateLimit replaces the gate's if it has a Rate or is Off. An empty Key is the gate's.
 	RateLimit ratelimit.Config
+	// Plans gives the clients of the gate's plans other limits on this route, by the plan's name.
+	// Without an entry here, a route's own RateLimit holds for them too.
+	Plans map[string]ratelimit.Config
 	// Idempotency replaces the gate's, whose times, sizes and scope fill in what it leaves unset.
 	Idempotency *idempotency.Config
 	// Stream marks requests that may last, such as uploads and long polls.
 	Stream bool
 	// Exempt lets requests, such as health probes, bypass the gate altogether.
 	Exempt bool
+	// DryRun makes the gate a dry run for this route alone.
+	DryRun bool
 
 	_ [0]func()
 }
@@ -105,6 +113,7 @@ func (c Config) Resolve() (Config, error) {
 	for i := range c.Routes {
 		p.Nest(fmt.Sprintf("Routes[%d]", i), c.Routes[i].resolve(&table, c.RateLimit.Key, c.Idempotency))
 	}
+	c.resolvePlans(&p)
 	return c, p.Err()
 }
 
@@ -119,6 +128,12 @@ func (c Config) clone() Config {
 	unshare(&c.Idempotency)
 	for i := range c.Routes {
 		unshare(&c.Routes[i].Idempotency)
+		c.Routes[i].Plans = maps.Clone(c.Routes[i].Plans)
+	}
+	c.Plans = maps.Clone(c.Plans)
+	for name, plan := range c.Plans {
+		plan.Keys = slices.Clone(plan.Keys)
+		c.Plans[name] = plan
 	}
 	return c
 }
@@ -152,14 +167,16 @@ func (r *Route) resolve(table *route.Table, key string, keys *idempotency.Config
 		r.RateLimit = limit
 	} else if !r.RateLimit.Off && r.RateLimit.Key != "" {
 		p.Add("RateLimit.Key", "a route's own key needs a rate of its own; give one, or leave the key out")
+	} else if !r.RateLimit.Off && r.RateLimit.DryRun {
+		p.Add("RateLimit.DryRun", "the route has no limit of its own to try out; give it a rate, or make the whole route a dry run")
 	}
 	r.Idempotency, err = resolveKeys(r.Idempotency, keys)
 	p.Nest("Idempotency", err)
-	if r.Exempt && (r.Stream || on(r.Idempotency) || r.Timeout > 0 || r.limited() || r.Priority != seawall.Normal) {
+	if r.Exempt && (r.Stream || on(r.Idempotency) || r.Timeout > 0 || r.limited() || len(r.Plans) > 0 || r.DryRun || r.Priority != seawall.Normal) {
 		p.Add("Exempt", "an exempt route bypasses the gate, so its other settings would do nothing; remove them")
 	}
 	return p.Err()
 }
 
 // limited reports whether the route has a rate limit of its own.
-func (r *Route) limited() bool { return !r.RateLimit.Off && r.RateLimit.Rate != ratelimit.Rate{} }
+func (r *Route) limited() bool { return limits(r.RateLimit) }

@@ -55,6 +55,7 @@ type Gate struct {
 
 	observers observe.List
 	tally     observe.Tally
+	dryRuns   observe.Tally // of single routes and limits
 	journal   observe.Journal
 	ranking   observe.Ranking
 	overflow  atomic.Int64     // streams that found no place
@@ -66,18 +67,22 @@ type settings struct {
 	config Config     // resolved
 	other  routeState // for requests that match no route
 	routes map[string]*routeState
-	// retired is what was counted by the limiters that routes no longer have.
+	// rateLimits are those of the routes and the plans.
+	rateLimits map[limitID]*rateLimit
+	members    *planMembers // nil if there are no plans
+	// retired is what was counted by the limiters that routes and plans no longer have.
 	retired ratelimit.Stats
 }
 
 // A routeState is a route with the gate's settings filled in.
 type routeState struct {
 	gate           *Gate
+	settings       *settings
 	match          string
 	priority       seawall.Priority
 	timeout        time.Duration
 	limits         deadline.Settings
-	limiter        *ratelimit.Limiter  // nil if the route has turned it off
+	rateLimit      *rateLimit          // its own, if any
 	keeper         *idempotency.Keeper // nil if keys are ignored
 	stream, exempt bool
 }
@@ -130,7 +135,7 @@ func (g *Gate) publish(c Config, old *settings) error {
 	before := old.routes
 	s := &settings{config: c, routes: make(map[string]*routeState, len(c.Routes))}
 	s.other = routeState{
-		gate: g, timeout: c.Timeout, limiter: g.limiter,
+		gate: g, settings: s, timeout: c.Timeout,
 		limits: deadline.Settings{Policy: c.Name, Read: c.ReadTimeout, DryRun: c.DryRun},
 	}
 	for _, r := range c.Routes {
@@ -141,11 +146,11 @@ func (g *Gate) publish(c Config, old *settings) error {
 		} else {
 			l.timeout = cmp.Or(r.Timeout, l.timeout)
 		}
-		var err error
-		if l.limiter, err = g.limiterOf(r, before[r.Match]); err != nil {
-			return err
-		}
+		l.limits.DryRun = c.DryRun || r.DryRun
 		s.routes[r.Match] = &l
+	}
+	if err := g.makeLimits(s, old); err != nil {
+		return err
 	}
 	if err := g.keepKeys(s, before); err != nil {
 		return err
@@ -167,21 +172,6 @@ func (s *settings) routeOf(route string) *routeState {
 	return &s.other
 }
 
-func (g *Gate) limiterOf(r Route, before *routeState) (*ratelimit.Limiter, error) {
-	switch {
-	case r.RateLimit.Off:
-		return nil, nil
-	case !r.limited():
-		return g.limiter, nil
-	case before != nil && before.ownsLimiter():
-		return before.limiter, before.limiter.Update(r.RateLimit)
-	}
-	env.Attach(&r.RateLimit, g.env)
-	return ratelimit.New(r.RateLimit)
-}
-
-func (l *routeState) ownsLimiter() bool { return l.limiter != nil && l.limiter != l.gate.limiter }
-
 // Config returns the settings in force, with their defaults filled in. It is for
 // reading: in an edited copy, those defaults would no longer follow the edit.
 func (g *Gate) Config() Config { return g.settings.Load().config.clone() }
@@ -191,9 +181,11 @@ func (g *Gate) Observe(o seawall.Observer) { g.observers.Add(o) }
 
 func (g *Gate) emit(ctx context.Context, e seawall.Event) {
 	limits := &g.settings.Load().other.limits
-	e.Policy, e.DryRun = limits.Policy, limits.DryRun && e.Kind != seawall.Finished
+	e.Policy, e.DryRun = limits.Policy, (e.DryRun || limits.DryRun) && e.Kind != seawall.Finished
 	e.Pattern = cmp.Or(e.Pattern, "inbound")
-	if g.tally.Count(&e); e.Kind == seawall.StateChanged {
+	if e.DryRun && !limits.DryRun {
+		g.dryRuns.Count(&e)
+	} else if g.tally.Count(&e); e.Kind == seawall.StateChanged {
 		g.journal.Changed(g.env.Now(), &e, g.tally.Counts())
 	}
 	g.observers.Emit(ctx, e)

@@ -70,19 +70,22 @@ func (g *Gate) keepKeys(s *settings, before map[string]*routeState) (err error) 
 	c := &s.config
 	room := 0
 	// A dry run must not take away what a client with a key relies on.
-	inForce := func(keys idempotency.Config) idempotency.Config {
-		keys.Required = keys.Required && !c.DryRun
+	inForce := func(keys idempotency.Config, dryRun bool) idempotency.Config {
+		keys.Required = keys.Required && !dryRun
 		return keys
 	}
 	// No keeper is ever turned off, since requests that wait in its route rely on it.
 	if on(c.Idempotency) {
-		if err = g.keeper.Update(inForce(*c.Idempotency)); err != nil {
+		if err = g.keeper.Update(inForce(*c.Idempotency, c.DryRun)); err != nil {
 			return err
 		}
 		s.other.keeper, room = g.keeper, c.Idempotency.MaxMemory
 	}
 	for _, r := range c.Routes {
 		l := s.routes[r.Match]
+		if r.DryRun { // It cannot share a keeper that requires keys.
+			r.Idempotency = cmp.Or(r.Idempotency, c.Idempotency)
+		}
 		if r.Idempotency == nil {
 			l.keeper = s.other.keeper
 		} else if on(r.Idempotency) {
@@ -90,7 +93,7 @@ func (g *Gate) keepKeys(s *settings, before map[string]*routeState) (err error) 
 			if old := before[r.Match]; old != nil && old.ownsKeeper() {
 				own = old.keeper
 			}
-			if l.keeper, err = g.keeperOf(inForce(*r.Idempotency), own); err != nil {
+			if l.keeper, err = g.keeperOf(inForce(*r.Idempotency, l.limits.DryRun), own); err != nil {
 				return err
 			}
 			room = max(room, r.Idempotency.MaxMemory)

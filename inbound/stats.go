@@ -14,10 +14,12 @@ type Stats struct {
 	Name   string
 	DryRun bool
 	seawall.Counts
+	// DryRuns counts what single routes and limits that are dry runs would have done. That is not in Counts.
+	DryRuns seawall.Counts
 	// Latency is the time in the handler of requests that succeeded.
 	Latency seawall.Latency
 
-	// RateLimit adds up the limits of the gate and its routes.
+	// RateLimit adds up the limits of the gate, its routes and its plans.
 	RateLimit ratelimit.Stats
 	Shed      shed.Stats
 	// Kinds is what the shedder knows of each kind of work.
@@ -37,6 +39,7 @@ func (g *Gate) Stats() Stats {
 		Name:      settings.other.limits.Policy,
 		DryRun:    settings.other.limits.DryRun,
 		Counts:    g.tally.Counts(),
+		DryRuns:   g.dryRuns.Counts(),
 		Latency:   observe.Latency(&g.latencies),
 		RateLimit: g.limiter.Stats(),
 		Shed:      g.shedder.Stats(),
@@ -46,8 +49,8 @@ func (g *Gate) Stats() Stats {
 	s.Idempotency = g.keeper.Stats()
 	s.Idempotency.Memory, s.Idempotency.Buffered = g.memory.Size(), g.buffers.Used()
 	addLimits(&s.RateLimit, settings.retired)
-	for _, l := range settings.routes {
-		if l.ownsLimiter() {
+	for _, l := range settings.rateLimits {
+		if l.limiter != nil {
 			addLimits(&s.RateLimit, l.limiter.Stats())
 		}
 	}
@@ -57,9 +60,8 @@ func (g *Gate) Stats() Stats {
 // retire keeps the counts of what old has and s has not, so that no count falls in an update.
 func (s *settings) retire(old *settings) {
 	s.retired = old.retired
-	for match, was := range old.routes {
-		now := s.routeOf(match)
-		if was.ownsLimiter() && was.limiter != now.limiter {
+	for id, was := range old.rateLimits {
+		if now := s.rateLimits[id]; was.limiter != nil && (now == nil || was.limiter != now.limiter) {
 			last := was.limiter.Stats()
 			last.Keys, last.Queued = 0, 0
 			addLimits(&s.retired, last)

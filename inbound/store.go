@@ -28,10 +28,12 @@ func (g *Gate) assignStores(s *settings) error {
 		keys = g.memory
 	}
 	errs := []error{g.limiter.UseStore(g.store, name), g.keeper.UseStore(keys, name)}
-	for match, l := range s.routes {
-		if l.ownsLimiter() {
-			errs = append(errs, l.limiter.UseStore(g.store, name+"\n"+match))
+	for id, l := range s.rateLimits {
+		if l.limiter != nil {
+			errs = append(errs, l.limiter.UseStore(g.store, name+id.storeName()))
 		}
+	}
+	for _, l := range s.routes {
 		if l.ownsKeeper() {
 			errs = append(errs, l.keeper.UseStore(keys, name))
 		}

@@ -24,6 +24,7 @@ type visit struct {
 	exchange *hints.Exchange // nil unless an adapter brought it
 
 	arrived, start env.Instant // at the gate, and in the handler
+	rateLimit      *rateLimit  // the latest that it was held to
 	slot           shed.Permit
 	place          bulkhead.Permit // among the streams
 	stream         bool
@@ -152,5 +153,6 @@ func (v *visit) emit(e seawall.Event) {
 	if e.Route = v.label; e.Kind == seawall.Refused {
 		v.refusal = e.Err
 	}
+	e.DryRun = e.DryRun || v.route.limits.DryRun
 	v.route.gate.emit(v.Parent(), e)
 }

@@ -99,11 +99,18 @@ func (a *attempt) turnedAway(err error) error {
 }
 
 func (a *attempt) takeTokens(ctx context.Context) error {
-	delay, err := hidden.Of(a.guard.limiter).Take(ctx, ratelimit.Request{Cost: a.request.Cost, Wait: a.inJob}, !a.settings.DryRun)
+	dryRun := a.settings.RateLimit.DryRun
+	delay, err := hidden.Of(a.guard.limiter).Take(ctx, ratelimit.Request{Cost: a.request.Cost, Wait: a.inJob}, !a.settings.DryRun && !dryRun)
 	if err == nil && delay > 0 {
-		a.guard.emit(ctx, seawall.Event{Kind: seawall.Delayed, Duration: delay})
+		a.guard.emit(ctx, seawall.Event{Kind: seawall.Delayed, Duration: delay, DryRun: dryRun})
 	}
-	return err
+	if !dryRun {
+		return err
+	}
+	if r, ok := errors.AsType[*seawall.Rejection](err); ok {
+		a.report(ctx, r, err, true)
+	}
+	return nil
 }
 
 func (a *attempt) takeSlot(ctx context.Context) (err error) {
@@ -141,13 +148,18 @@ func (a *attempt) refused(err error) error {
 	if !ok {
 		return err
 	}
-	r.Policy = a.settings.Name
-	a.noteRefusal(r, err)
-	a.guard.emit(a.Parent(), seawall.Event{Kind: seawall.Refused, Err: r})
+	a.report(a.Parent(), r, err, a.settings.DryRun)
 	if a.settings.DryRun {
 		return nil
 	}
 	return r
+}
+
+// report names and reports r, which err holds.
+func (a *attempt) report(ctx context.Context, r *seawall.Rejection, err error, dryRun bool) {
+	r.Policy = a.settings.Name
+	a.noteRefusal(r, err, dryRun)
+	a.guard.emit(ctx, seawall.Event{Kind: seawall.Refused, Err: r, DryRun: dryRun})
 }
 
 // unstarted returns the verdict on an attempt that was refused, or whose context

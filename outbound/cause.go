@@ -19,7 +19,7 @@ var errNoPlace = errors.New("as many streams are open as max_streams allows")
 func (a *adapterAPI) Refusals() []observe.Refusal { return a.guard.journal.Refusals(a.guard.env) }
 
 // noteRefusal keeps r, which err holds, with its cause.
-func (a *attempt) noteRefusal(r *seawall.Rejection, err error) {
+func (a *attempt) noteRefusal(r *seawall.Rejection, err error, dryRun bool) {
 	j, now := &a.guard.journal, a.guard.env.Recent()
 	var cause string
 	switch reason := observe.ReasonOf(r); {
@@ -32,7 +32,7 @@ func (a *attempt) noteRefusal(r *seawall.Rejection, err error) {
 	default:
 		cause = cmp.Or(j.Cause(now, "bulkhead"), "the bulkhead has no free slot")
 	}
-	j.Refused(now, r, cause, "", "", a.settings.DryRun)
+	j.Refused(now, r, cause, "", "", dryRun)
 }
 
 // noteChange completes e, a change of state, with the guard's counts and with what has opened its breaker.

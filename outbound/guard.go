@@ -57,6 +57,7 @@ type Guard struct {
 	breaker  *breaker.Breaker
 
 	tally     observe.Tally
+	dryRuns   observe.Tally // of its rate limit alone
 	sent      atomic.Int64
 	overflow  atomic.Int64   // streams that found no place, and so hold a slot of the bulkhead
 	latencies quantile.Cache // of successful attempts
@@ -206,9 +207,11 @@ func (g *Guard) Force(state breaker.State) error {
 
 func (g *Guard) emit(ctx context.Context, e seawall.Event) {
 	s := g.settings.Load()
-	e.Policy, e.DryRun = s.Name, s.DryRun && e.Kind != seawall.Finished
+	e.Policy, e.DryRun = s.Name, (e.DryRun || s.DryRun) && e.Kind != seawall.Finished
 	e.Host, e.Pattern = g.host, cmp.Or(e.Pattern, "outbound")
-	if g.tally.Count(&e); e.Kind == seawall.StateChanged {
+	if e.DryRun && !s.DryRun {
+		g.dryRuns.Count(&e)
+	} else if g.tally.Count(&e); e.Kind == seawall.StateChanged {
 		g.noteChange(&e)
 	}
 	g.hooks.observers.Emit(ctx, e)

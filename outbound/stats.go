@@ -16,6 +16,8 @@ type Stats struct {
 	Name   string
 	DryRun bool
 	seawall.Counts
+	// DryRuns counts what a rate limit that alone is a dry run would have done. That is not in Counts.
+	DryRuns seawall.Counts
 	// Sent counts the times that a call was let through to the dependency: each attempt
 	// that was not refused, and each further upstream that the proxy tried in one. The
 	// proxy counts its exempt routes here too.
@@ -43,6 +45,7 @@ func (g *Guard) Stats() Stats {
 		Name:           s.Name,
 		DryRun:         s.DryRun,
 		Counts:         g.tally.Counts(),
+		DryRuns:        g.dryRuns.Counts(),
 		Sent:           g.sent.Load(),
 		Latency:        observe.Latency(&g.latencies.Rolling),
 		AttemptTimeout: g.timeout.AttemptTimeout(),

@@ -50,6 +50,9 @@ type Config struct {
 	// or "none" for one limit that all share. Empty means "ip". A Limiter used
 	// alone takes its keys from each Request.
 	Key string
+	// DryRun makes a gate or guard count what this limit would refuse or delay, and let it
+	// pass. A Limiter used alone has no such counts, and ignores it.
+	DryRun bool
 }
 
 const (

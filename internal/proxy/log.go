@@ -59,10 +59,14 @@ type summary struct {
 // summarise says what the listeners' policies have done, in one line for any number
 // of requests, until ctx ends. It is how a dry run shows its findings.
 func (p *Proxy) summarise(ctx context.Context) {
-	said := map[any]summary{} // by gate or guard
+	type subject struct {
+		policy any  // a gate or guard
+		parts  bool // those of its routes and limits that are dry runs
+	}
+	said := map[subject]summary{}
 	round := func(now time.Time) {
-		inUse := make(map[any]summary, len(said))
-		tell := func(policy any, section, name string, dryRun bool, d actions) {
+		inUse := make(map[subject]summary, len(said))
+		tell := func(policy subject, section, name string, dryRun bool, d actions) {
 			if last := said[policy]; d != last.actions && now.Sub(last.at) >= quietAfterSummary {
 				p.logActions(section, name, dryRun, last.actions, d)
 				said[policy] = summary{d, now}
@@ -72,11 +76,13 @@ func (p *Proxy) summarise(ctx context.Context) {
 		for _, l := range p.current() {
 			gate := l.gate.Load()
 			in := gate.Stats()
-			tell(gate, "inbound", in.Name, in.DryRun, actionsOf(in.Counts, retry.Stats{}))
+			tell(subject{gate, false}, "inbound", in.Name, in.DryRun, actionsOf(in.Counts, retry.Stats{}))
+			tell(subject{gate, true}, "inbound", in.Name, true, actionsOf(in.DryRuns, retry.Stats{}))
 			for _, b := range l.backends() {
 				guard := b.guard.Load()
 				out := guard.Stats()
-				tell(guard, "outbound", out.Name, out.DryRun, actionsOf(out.Counts, out.Retry))
+				tell(subject{guard, false}, "outbound", out.Name, out.DryRun, actionsOf(out.Counts, out.Retry))
+				tell(subject{guard, true}, "outbound", out.Name, true, actionsOf(out.DryRuns, retry.Stats{}))
 			}
 		}
 		said = inUse

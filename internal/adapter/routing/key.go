@@ -12,7 +12,7 @@ import (
 // NeedsClaim reports whether a request that may have an effect must pass the idempotency stage.
 func (r *Route) NeedsClaim(fields header.Fields) bool {
 	c := r.Idempotency
-	return c != nil && !c.Off && (c.Required && !r.config.DryRun || fields.Keys() != nil)
+	return c != nil && !c.Off && (c.Required && !r.dryRun || fields.Keys() != nil)
 }
 
 // ReadKey returns the key of a request that needs a claim.

@@ -59,16 +59,17 @@ type Route struct {
 
 	config    *inbound.Config
 	keyHeader header.Name // that names the client, if any
-	keyless   bool        // all clients count as one
+	dryRun    bool
+	keyless   bool // all clients count as one
 }
 
 func compile(config *inbound.Config) *Site {
 	s := &Site{config: config, routes: make(map[string]*Route)}
-	s.other = Route{Idempotency: config.Idempotency, config: config}
+	s.other = Route{Idempotency: config.Idempotency, config: config, dryRun: config.DryRun}
 	s.other.setKey(config.RateLimit.Key)
 	for _, r := range config.Routes {
 		compiled := s.other
-		compiled.Match, compiled.Exempt = r.Match, r.Exempt
+		compiled.Match, compiled.Exempt, compiled.dryRun = r.Match, r.Exempt, config.DryRun || r.DryRun
 		if r.RateLimit.Key != "" {
 			compiled.setKey(r.RateLimit.Key)
 		}

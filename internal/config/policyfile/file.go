@@ -156,18 +156,18 @@ func CheckZeros(p *check.Problems, reading *document.Reading, gates map[string]i
 	refuse := func(field, meaning string) { reading.RefuseZero(p, field, meaning) }
 	limit := func(field string, c ratelimit.Config) {
 		if c.Algorithm == ratelimit.LeakyBucket {
-			refuse(field+".RateLimit.MaxWait", "any wait that the queue has room for")
+			refuse(field+".MaxWait", "any wait that the queue has room for")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(gates)) {
 		gate, field := gates[name], "Inbound["+name+"]"
 		refuse(field+".Shed.Limit", "a limit that the shedder finds")
 		refuse(field+".Shed.MaxWait", "a wait that follows the work")
-		limit(field, gate.RateLimit)
-		for i, r := range gate.Routes {
-			route := fmt.Sprintf("%s.Routes[%d]", field, i)
-			refuse(route+".Timeout", "the gate's timeout")
-			limit(route, r.RateLimit)
+		for at, c := range RateLimits(gate) {
+			limit(field+"."+at, c)
+		}
+		for i := range gate.Routes {
+			refuse(fmt.Sprintf("%s.Routes[%d].Timeout", field, i), "the gate's timeout")
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(guards)) {
@@ -183,7 +183,7 @@ func CheckZeros(p *check.Problems, reading *document.Reading, gates map[string]i
 				refuse(field+".Breaker."+setting, "the default breaker")
 			}
 		}
-		limit(field, guards[name].RateLimit)
+		limit(field+".RateLimit", guards[name].RateLimit)
 		if quota := guards[name].Quota; quota != nil {
 			refuse(field+".Quota.MaxWait", "any wait that the call's timeouts allow")
 			for _, name := range slices.Sorted(maps.Keys(quota.Limits)) {

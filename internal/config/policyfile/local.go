@@ -21,18 +21,17 @@ func (f *File) localLimits() (warnings []Warning) {
 		if c.Off || c.Rate.Count == 0 || check.Shareable(c.Algorithm) {
 			return
 		}
-		field += ".RateLimit.Algorithm"
+		field += ".Algorithm"
 		text := fmt.Sprintf("%s stays local, so each replica passes all of %v; to share it through the store, write %s or %s", c.Algorithm, c.Rate, ratelimit.TokenBucket, ratelimit.SlidingCounter)
 		warnings = append(warnings, Warning{Problem: f.reading.Problem(field, text), Name: localLimit, Policy: policy})
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Inbound)) {
-		review(name, "Inbound["+name+"]", f.Inbound[name].RateLimit)
-		for i, r := range f.Inbound[name].Routes {
-			review(name, fmt.Sprintf("Inbound[%s].Routes[%d]", name, i), r.RateLimit)
+		for field, c := range RateLimits(f.Inbound[name]) {
+			review(name, "Inbound["+name+"]."+field, c)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(f.Outbound)) {
-		review(name, "Outbound["+name+"]", f.Outbound[name].RateLimit)
+		review(name, "Outbound["+name+"].RateLimit", f.Outbound[name].RateLimit)
 	}
 	return warnings
 }
