@@ -51,9 +51,9 @@ func Embed(c policyfile.Listener, gate *inbound.Gate, guard *outbound.Guard, aro
 	return e
 }
 
-// SetUpstreams is a reload that changes the listener's URLs alone.
-func (e *Embedded) SetUpstreams(to []string) {
-	e.setup.config.To = policyfile.Upstreams(to...)
+// SetUpstreams is a reload that changes the listener's upstreams alone.
+func (e *Embedded) SetUpstreams(to []policyfile.Upstream) {
+	e.setup.config.To = to
 	e.pool.update(e.setup)
 }
 

@@ -27,6 +27,7 @@ type Balancer[T any] struct {
 	// Without weights or a ramp-up, no choice takes the lock.
 	mu        sync.Mutex
 	allWarmAt env.Instant
+	choices   uint64
 	credits   map[string]float64 // what each group is owed
 	weights   map[string]float64 // room for one choice
 }

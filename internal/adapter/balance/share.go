@@ -61,11 +61,12 @@ func (b *Balancer[T]) apportion(s *Settings[T], equals []*Upstream[T]) (best *Up
 			}
 			load-- // It wins a tie, since it has few turns.
 		}
-		if load < least {
+		if load < least || load == least && u.chosen < best.chosen {
 			best, least = u, load
 		}
 	}
-	best.turns = max(best.turns-1, 0)
+	b.choices++
+	best.turns, best.chosen = max(best.turns-1, 0), b.choices
 	return best
 }
 

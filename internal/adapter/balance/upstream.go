@@ -29,6 +29,7 @@ type Upstream[T any] struct {
 	// These are under the balancer's lock.
 	warmAt env.Instant // when its ramp-up ends
 	turns  float64     // that it has earned during that
+	chosen uint64      // the number of its latest choice, which breaks ties
 
 	// These are written under mu, and let a healthy upstream be used without it.
 	strikes atomic.Int32

@@ -109,7 +109,8 @@ type Health struct {
 const (
 	// MostUpstreams is how many one service may have.
 	MostUpstreams = 1000
-	mostWeight    = 1_000_000
+	// MostWeight is the largest weight of an upstream.
+	MostWeight = 1_000_000
 )
 
 var usualPorts = map[string]string{"http": "80", "https": "443", "h2c": "80"}
@@ -150,8 +151,8 @@ func resolveUpstreams(p *check.Problems, to []Upstream, listen string) []Upstrea
 		if seen[u.URL] = true; err != nil {
 			p.Add(fmt.Sprintf("To[%d].URL", i), "%v", err)
 		}
-		if u.Share() < 0 || u.Share() > mostWeight {
-			p.Add(fmt.Sprintf("To[%d].Weight", i), "%d is out of range; give a weight from 0 to %d", u.Share(), mostWeight)
+		if u.Share() < 0 || u.Share() > MostWeight {
+			p.Add(fmt.Sprintf("To[%d].Weight", i), "%d is out of range; give a weight from 0 to %d", u.Share(), MostWeight)
 		}
 	}
 	if !slices.ContainsFunc(to, func(u Upstream) bool { return u.Share() != 0 }) {

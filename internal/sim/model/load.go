@@ -115,7 +115,7 @@ func (l *load) keyOf(client int) string {
 	if client < len(l.keys) {
 		return l.keys[client]
 	}
-	return l.Label() + "/" + strconv.Itoa(client)
+	return cmp.Or(l.Key, l.Label()+"/"+strconv.Itoa(client))
 }
 
 // arrivals yields the times of arrivals since the load's start, in order. It may not end.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/adapter/httpsend"
 	"github.com/seawall-go/seawall/internal/call/verdict"
+	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/proxy"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/outbound"
@@ -26,6 +28,7 @@ type Proxy struct {
 	gate     *inbound.Gate
 	next     *Proxy              // nil if the upstreams are replicas
 	replicas map[string]*Replica // by their URLs
+	weights  []int               // of the first replicas
 	checks   *Link               // nil without health checks
 }
 
@@ -60,7 +63,7 @@ func (p *process) proxyOf(key proxyKey) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	made := &Proxy{sys: sys, to: key.to, gate: gate, next: key.next, replicas: map[string]*Replica{}}
+	made := &Proxy{sys: sys, to: key.to, gate: gate, next: key.next, weights: sys.scenario.Proxy[key.listener].Weights, replicas: map[string]*Replica{}}
 	made.Embedded = proxy.Embed(config, gate, guard, proxy.Surroundings{
 		Env: sys.Env, Wire: (*upstreamWire)(made), ClientKey: func(r *http.Request) string { return RequestOf(r.Context()).Key },
 	})
@@ -91,11 +94,18 @@ func (p *Proxy) followReplicas() {
 		if p.next != nil { // One URL stands for that proxy.
 			serving = serving[:1]
 		}
-		var urls []string
+		var to []policyfile.Upstream
 		for _, r := range serving {
-			urls = append(urls, urlOf(r))
+			u := policyfile.Upstream{URL: urlOf(r)}
+			if i := slices.Index(p.to.replicas[:min(len(p.weights), len(p.to.replicas))], r); i >= 0 {
+				u.Weight = &p.weights[i]
+			}
+			to = append(to, u)
 		}
-		p.SetUpstreams(urls)
+		if !slices.ContainsFunc(to, func(u policyfile.Upstream) bool { return u.Share() > 0 }) { // No proxy would load that.
+			to[0].Weight = nil
+		}
+		p.SetUpstreams(to)
 	})
 }
 

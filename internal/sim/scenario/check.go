@@ -214,6 +214,9 @@ func (c *checker) load(field string, l *Load) {
 	c.Problems.Duration(field+".Every", l.Every, 0)
 	c.Count(field+".Instances", l.Instances, 0, mostProcesses)
 	c.Count(field+".Keys", l.Keys, 0, mostRequests)
+	if l.Key != "" && l.Keys > 1 {
+		c.Add(field+".Keys", "with a key, the load is one client; leave out the one or the other")
+	}
 	c.Count(field+".Burst", l.Burst, 0, MostInProgress)
 	c.Count(field+".Users", l.Users, 0, MostInProgress)
 	l.Think.check(&c.Problems, field+".Think")

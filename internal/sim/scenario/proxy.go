@@ -3,33 +3,76 @@ package scenario
 import (
 	"cmp"
 	"fmt"
+	"iter"
+	"net/http"
+	"net/url"
 	"slices"
 
 	"github.com/seawall-go/seawall/internal/check"
+	"github.com/seawall-go/seawall/internal/check/route"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 )
 
 // A Listener is what decides the fate of a request in a [policyfile.Listener]. The
 // model has no addresses, connections or bodies, so it has no use for the rest.
+// Each backend of a listener is a Listener here, with that listener's gate.
 type Listener struct {
 	// Inbound and Outbound name the gate and the guard. One may be empty, which
 	// means one of the listener's own, with the defaults.
 	Inbound, Outbound string
-	Health            policyfile.Health
+	// Match makes it a backend, which takes the calls that match this pattern. Their host is their service's name.
+	Match string
+	// Weights are the shares of the service's first replicas, in order. Any other has a weight of 1.
+	Weights []int
+	Health  policyfile.Health
+	// RampUp is the slow start of a replica that is new or has come back.
+	RampUp policyfile.RampUp
+	// Rules says whether an error response is passed on, or counted and retried. Empty means proxy.
+	Rules policyfile.Rules
 	// RetryKeyed lets a POST or PATCH with an idempotency key be repeated.
 	RetryKeyed bool
 	// Fallbacks answer in place of a 500, 502, 503 or 504.
 	Fallbacks []policyfile.Fallback
 }
 
-// listenersOf returns those of a policy file that a scenario can reach, by the name of a gate or guard.
-func listenersOf(file *policyfile.File) (named []Listener) {
-	for _, l := range file.Proxy {
-		if l.Inbound != "" || l.Outbound != "" {
-			named = append(named, Listener{Inbound: l.Inbound, Outbound: l.Outbound, Health: l.Health, RetryKeyed: l.RetryKeyed, Fallbacks: l.Fallbacks})
+// Reachable yields the services of a policy file's listeners that a scenario can reach, by the name
+// of a gate or guard. Each comes after its Listener, and they are in the order of a scenario's Proxy.
+func Reachable(file *policyfile.File) iter.Seq2[Listener, *policyfile.Service] {
+	return func(yield func(Listener, *policyfile.Service) bool) {
+		for i := range file.Proxy {
+			l := &file.Proxy[i]
+			offer := func(match string, s *policyfile.Service) bool {
+				return len(s.To) == 0 || l.Inbound+s.Outbound == "" || yield(Listener{
+					Inbound: l.Inbound, Outbound: s.Outbound, Match: match, Weights: weightsOf(s.To),
+					Health: s.Health, RampUp: s.RampUp, Rules: s.Rules, RetryKeyed: s.RetryKeyed, Fallbacks: l.Fallbacks,
+				}, s)
+			}
+			if !offer("", &l.Service) {
+				return
+			}
+			for j := range l.Backends {
+				if !offer(l.Backends[j].Match, &l.Backends[j].Service) {
+					return
+				}
+			}
 		}
 	}
+}
+
+func listenersOf(file *policyfile.File) (named []Listener) {
+	for l := range Reachable(file) {
+		named = append(named, l)
+	}
 	return named
+}
+
+func weightsOf(to []policyfile.Upstream) (weights []int) {
+	if slices.ContainsFunc(to, func(u policyfile.Upstream) bool { return u.Weight != nil }) {
+		for _, u := range to {
+			weights = append(weights, u.Share())
+		}
+	}
+	return weights
 }
 
 // A Path is the proxies that a call passes. Each is an index of the scenario's Proxy, or [NoProxy].
@@ -54,11 +97,11 @@ func (s *Scenario) PathOf(c Call) Path {
 		return Direct
 	}
 	gate := s.Services[c.To].Inbound
-	if both := s.listener(gate, c.Outbound); gate != "" && c.Outbound != "" && both != NoProxy {
+	if both := s.listener(c, gate, c.Outbound); gate != "" && c.Outbound != "" && both != NoProxy {
 		return Path{Beside: NoProxy, Before: both, Relayed: true}
 	}
-	beside := s.listener("", c.Outbound)
-	return Path{Beside: beside, Before: s.listener(gate, ""), Relayed: beside != NoProxy}
+	beside := s.listener(c, "", c.Outbound)
+	return Path{Beside: beside, Before: s.listener(c, gate, ""), Relayed: beside != NoProxy}
 }
 
 // OwnPolicy is what the results call a gate or guard that its listener does not name.
@@ -81,14 +124,30 @@ func (s *Scenario) BreakersOf(caller string, c Call) (names []string) {
 
 // GateIsProxy reports whether the service's gate stands in a proxy, and not in each replica.
 func (s *Scenario) GateIsProxy(service Service) bool {
-	return s.listener(service.Inbound, "") != NoProxy
+	return service.Inbound != "" && slices.ContainsFunc(s.Proxy, func(l Listener) bool { return l.Inbound == service.Inbound })
 }
 
-// listener returns the first that has those of the two names that are not empty.
-func (s *Scenario) listener(gate, guard string) int {
-	return slices.IndexFunc(s.Proxy, func(l Listener) bool {
-		return gate+guard != "" && (gate == "" || l.Inbound == gate) && (guard == "" || l.Outbound == guard)
-	})
+// listener returns the one for c, among those that have those of the two names that are not empty.
+// That is the backend that the proxy would choose, or else the first with no pattern, or else the first.
+func (s *Scenario) listener(c Call, gate, guard string) int {
+	var named []int
+	for i, l := range s.Proxy {
+		if gate+guard != "" && (gate == "" || l.Inbound == gate) && (guard == "" || l.Outbound == guard) {
+			named = append(named, i)
+		}
+	}
+	if len(named) == 0 {
+		return NoProxy
+	}
+	chosen := slices.IndexFunc(named, func(i int) bool { return s.Proxy[i].Match == "" })
+	if backends := slices.DeleteFunc(slices.Clone(named), func(i int) bool { return s.Proxy[i].Match == "" }); len(backends) > 0 {
+		t, _ := s.Target(c) // Check reports a wrong route.
+		request := &http.Request{Method: t.Method, Host: c.To, URL: &url.URL{Path: t.Path}}
+		if found := match(request, backends, func(i int) string { return s.Proxy[i].Match }); found >= 0 {
+			return backends[found]
+		}
+	}
+	return named[max(chosen, 0)]
 }
 
 // listeners returns the scenario's, with addresses that pass for those which the model has no use for.
@@ -96,7 +155,9 @@ func (s *Scenario) listeners() (listeners []policyfile.Listener) {
 	for _, l := range s.Proxy {
 		listeners = append(listeners, policyfile.Listener{
 			Listen: "0", Inbound: l.Inbound, Fallbacks: l.Fallbacks,
-			Service: policyfile.Service{To: policyfile.Upstreams("http://replicas"), Outbound: l.Outbound, Health: l.Health, RetryKeyed: l.RetryKeyed},
+			Service: policyfile.Service{
+				To: policyfile.Upstreams("http://replicas"), Outbound: l.Outbound, Health: l.Health, RampUp: l.RampUp, Rules: l.Rules, RetryKeyed: l.RetryKeyed,
+			},
 		})
 	}
 	return listeners
@@ -106,6 +167,13 @@ func (s *Scenario) ineffectiveListeners(p *check.Problems) {
 	for i, l := range s.Proxy {
 		if l.Inbound == "" && l.Outbound == "" {
 			p.Add(fmt.Sprintf("Proxy[%d]", i), "no call would pass it; name a service's gate as its inbound, or a call's guard as its outbound")
+		}
+		if err := new(route.Table).Add(cmp.Or(l.Match, "/")); err != nil {
+			p.Add(fmt.Sprintf("Proxy[%d].Match", i), "%v", err)
+		}
+		wrong := func(weight int) bool { return weight < 0 || weight > policyfile.MostWeight }
+		if len(l.Weights) > 0 && (slices.ContainsFunc(l.Weights, wrong) || slices.Max(l.Weights) == 0) {
+			p.Add(fmt.Sprintf("Proxy[%d].Weights", i), "give weights from 0 to %d, of which one is above zero", policyfile.MostWeight)
 		}
 	}
 }

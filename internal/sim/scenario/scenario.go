@@ -261,6 +261,8 @@ type Load struct {
 	Instances int
 	// Keys is how many clients a gate sees. Zero means one for each instance.
 	Keys int
+	// Key makes all its requests those of one client with this key, such as one that a plan lists.
+	Key string
 	// Patience is when a user gives up, whatever the guard allows. Zero means never.
 	Patience time.Duration
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall/idempotency"
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/outbound"
 )
@@ -151,7 +152,7 @@ func noRetries(p *patch) { p.stopRetries(keep(p.sys.repeaters(p.service), p.sys.
 func (p *patch) stopRetries(links []link) {
 	var calls, proxies []string
 	for _, l := range links {
-		if i := p.sys.proxyOf(l); i != scenario.NoProxy && !p.sys.idempotent(l.Call) {
+		if i := p.sys.proxyOf(l); i != scenario.NoProxy && !p.sys.idempotent(l.Call) && p.sys.Proxy[i].Rules != policyfile.LibraryRules {
 			proxies, p.sys.Proxy[i].RetryKeyed = append(proxies, l.To), false
 		} else {
 			calls = append(calls, l.words())

@@ -186,10 +186,8 @@ func (f Files) patched(p *patch, loads []scenario.Load) (Files, []Edit, error) {
 			return
 		}
 		patched := p.sys.Proxy
-		for i, l := range policy.Proxy {
-			if l.Inbound != "" || l.Outbound != "" { // A scenario has only these.
-				policy.Proxy[i].Outbound, policy.Proxy[i].RetryKeyed, patched = patched[0].Outbound, patched[0].RetryKeyed, patched[1:]
-			}
+		for _, s := range scenario.Reachable(policy) {
+			s.Outbound, s.RetryKeyed, patched = patched[0].Outbound, patched[0].RetryKeyed, patched[1:]
 		}
 	})
 }

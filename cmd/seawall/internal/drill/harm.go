@@ -9,6 +9,7 @@ import (
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/result"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/internal/sim/table"
@@ -137,14 +138,19 @@ func (sys *system) protected() bool {
 	})
 }
 
-func limits(c ratelimit.Config) bool { return !c.Off && c.Rate.Count > 0 }
+func limits(c ratelimit.Config) bool { return !c.Off && !c.DryRun && c.Rate.Count > 0 }
 
 func guardLimits(c outbound.Config) bool {
 	return limits(c.RateLimit) || c.Quota != nil && !c.Quota.Off && len(c.Quota.Limits) > 0
 }
 
 func gateLimits(c inbound.Config) bool {
-	return limits(c.RateLimit) || slices.ContainsFunc(c.Routes, func(r inbound.Route) bool { return limits(r.RateLimit) })
+	for _, limit := range policyfile.RateLimits(c) {
+		if limits(limit) {
+			return true
+		}
+	}
+	return false
 }
 
 func (sys *system) rateLimited() bool {

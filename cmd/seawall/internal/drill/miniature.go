@@ -117,7 +117,9 @@ func miniature(s *scenario.Scenario, divisor int) *scenario.Scenario {
 	}
 	for i, l := range s.Load {
 		var by ratio
-		l.Keys, l.Even = cmp.Or(l.Keys, l.Instances), l.Rate.Count > 0
+		if l.Even = l.Rate.Count > 0; l.Key == "" {
+			l.Keys = cmp.Or(l.Keys, l.Instances)
+		}
 		l.Instances, by = fewer(max(l.Instances, 1), divisor)
 		small.Load[i] = scaled(l, 1/float64(divisor))
 		noteGuard(l.Call(), by)
@@ -198,6 +200,15 @@ func (by ratio) gate(c inbound.Config, rates ratio) inbound.Config {
 	c.RateLimit, c.Routes = rates.rateLimit(c.RateLimit), slices.Clone(c.Routes)
 	for i := range c.Routes {
 		c.Routes[i].RateLimit = rates.rateLimit(c.Routes[i].RateLimit)
+		c.Routes[i].Plans = maps.Clone(c.Routes[i].Plans)
+		for name, limit := range c.Routes[i].Plans {
+			c.Routes[i].Plans[name] = rates.rateLimit(limit)
+		}
+	}
+	c.Plans = maps.Clone(c.Plans)
+	for name, plan := range c.Plans {
+		plan.RateLimit = rates.rateLimit(plan.RateLimit)
+		c.Plans[name] = plan
 	}
 	return c
 }

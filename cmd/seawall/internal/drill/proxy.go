@@ -3,6 +3,7 @@ package drill
 import (
 	"slices"
 
+	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
 
@@ -34,7 +35,8 @@ func (sys *system) proxyOf(l link) int {
 
 // proxyRepeats reports whether a link's proxy may send its request again. It goes by the method, whatever the verb.
 func (sys *system) proxyRepeats(l link) bool {
-	return sys.idempotent(l.Call) || l.Keyed && sys.Proxy[sys.proxyOf(l)].RetryKeyed
+	listener := sys.Proxy[sys.proxyOf(l)]
+	return sys.idempotent(l.Call) || l.Keyed && (listener.RetryKeyed || listener.Rules == policyfile.LibraryRules)
 }
 
 // behindKeys reports whether a link's repeats begin behind the gate of its service, which then cannot know them.

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 )
 
@@ -72,9 +73,12 @@ func depths(s *scenario.Scenario) map[string]int {
 // sharesState reports whether a service keeps idempotency keys or a rate limit in the store.
 func sharesState(s *scenario.Scenario, service scenario.Service) bool {
 	gate := s.Inbound[service.Inbound]
-	shares := gate.Idempotency != nil || gate.RateLimit.Rate.Count > 0
+	shares := gate.Idempotency != nil
+	for _, limit := range policyfile.RateLimits(gate) {
+		shares = shares || limit.Rate.Count > 0
+	}
 	for _, route := range gate.Routes {
-		shares = shares || route.Idempotency != nil || route.RateLimit.Rate.Count > 0
+		shares = shares || route.Idempotency != nil
 	}
 	for _, call := range service.AllCalls("") {
 		shares = shares || s.Outbound[call.Outbound].RateLimit.Rate.Count > 0 || s.Outbound[call.Outbound].Quota != nil

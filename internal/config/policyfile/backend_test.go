@@ -1,0 +1,87 @@
+package policyfile_test
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/seawall-go/seawall/internal/config/document"
+	"github.com/seawall-go/seawall/internal/config/policyfile"
+)
+
+func TestMistakesInBackendsWeightsAndHeadersAreNamed(t *testing.T) {
+	for keys, want := range map[string]string{
+		"backends: {to: 'http://a'}":                                             "backends[0].match: it is missing",
+		"backends: {match: /a/}":                                                 "backends[0].to: there are 0 upstreams",
+		"backends: {match: a.test, to: 'http://a'}":                              "missing /",
+		"backends: {match: 'a.test:80/', to: 'http://a'}":                        "leave the port out",
+		"backends: {match: '*.a.test/', to: 'http://a'}":                         "cannot have a wildcard",
+		"backends: {match: 'https://a.test/', to: 'http://a'}":                   "has no scheme",
+		"backends: {match: /a/, to: 'http://a', outbound: b}":                    `backends[0].outbound: outbound has no "b"`,
+		"backends: {match: /a/, to: 'http://localhost'}":                         "in a loop",
+		"backends: [{match: /a/, to: 'http://a'}, {match: /a/, to: 'http://b'}]": "backends[1].match: pattern",
+		"to: {url: 'http://a', weight: 0}":                                       "every weight is zero",
+		"to: {url: 'http://a', weight: -1}":                                      "to[0].weight: -1 is out of range",
+		"to: {weight: 2}":                                                        "to[0].url",
+		"to: 'http://a', rules: vendor":                                          "library",
+		"to: 'http://a', ramp_up: 0s":                                            "zero would not mean none",
+		"to: 'http://a', request_headers: {set: {host: a}}":                      "a key of its own",
+		"to: 'http://a', request_headers: {remove: idempotency-key}":             "may be repeated",
+		"to: 'http://a', request_headers: {set: {A: b}, remove: a}":              "named twice",
+		"to: 'http://a', request_headers: {set: {A: '${b'}}":                     "begins no variable",
+		"to: 'http://a', response_headers: {remove: content-length}":             "writes Content-Length itself",
+		"to: 'http://a', response_headers: {remove: 'a b'}":                      "not the name of a header",
+		`to: 'http://a', response_headers: {set: {A: "b\r\nC: d"}}`:              "line break",
+	} {
+		if _, err := policyfile.Parse("f", []byte("proxy: {listen: 80, "+keys+"}")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", keys, err, want)
+		}
+	}
+}
+
+func TestASitesEffectiveSettingsReadBackTheSame(t *testing.T) {
+	first := resolve(t, `
+inbound:
+  api:
+    rate_limit: {rate: 5/s, key: "header:K"}
+    plans: {gold: {keys: a, rate_limit: {rate: 9/s, dry_run: true}}, free: {keys: b, rate_limit: off}, tin: {keys: c}}
+    routes: {match: /a, dry_run: true, plans: {tin: {rate: 1/s}, gold: off}}
+outbound: {own: {}, vendor: {}}
+proxy:
+  listen: 80
+  inbound: api
+  request_headers: {set: {A: "${B}"}}
+  backends:
+    - {match: /a/, to: [{url: "http://a", weight: 0}, "http://b"], ramp_up: off, outbound: own}
+    - {match: /b/, to: "http://a", rules: library, outbound: vendor}`)
+	text, err := document.Marshal(first)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if again := resolve(t, string(text)); !reflect.DeepEqual(first.Proxy, again.Proxy) || !reflect.DeepEqual(first.Inbound, again.Inbound) {
+		t.Errorf("it reads back otherwise:\n%s", text)
+	}
+	if own, vendor := first.Outbound["own"].Timeout.Attempt, first.Outbound["vendor"].Timeout.Attempt; own != 30*time.Second || vendor >= own {
+		t.Errorf("an attempt may take %v by the proxy's rules, and %v by the library's", own, vendor)
+	}
+}
+
+func TestWarningsReachBackendsAndPlans(t *testing.T) {
+	f, err := policyfile.Parse("f", []byte(`
+store: redis://a
+inbound: {api: {timeout: 1s, plans: {gold: {keys: a, rate_limit: {rate: 1/s, algorithm: fixed_window}}}}}
+outbound: {slow: {timeout: {attempt: 5s}}}
+proxy: {listen: 80, inbound: api, health: /up, backends: {match: /a/*, to: "http://a", outbound: slow}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, w := range f.Warnings() {
+		got = append(got, w.Name+" "+w.Key)
+	}
+	const want = "local_limit inbound.api.plans.gold.rate_limit.algorithm, literal_wildcard proxy[0].backends[0].match, unused_setting proxy[0].health, outlasts_gate outbound.slow.timeout.attempt"
+	if strings.Join(got, ", ") != want {
+		t.Errorf("got %q", got)
+	}
+}
