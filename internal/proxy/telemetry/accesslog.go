@@ -16,7 +16,7 @@ const (
 	// accessRoom is how many bytes of the access log may wait for its reader.
 	accessRoom = 8 << 20
 	// accessLinger lets many requests share the cost of a write.
-	accessLinger = 20 * time.Millisecond
+	accessLinger = 50 * time.Millisecond
 )
 
 // An AccessLog has a line for each request, and never waits for its reader. The zero value is off.
