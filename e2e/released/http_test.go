@@ -92,7 +92,7 @@ func (l *listing) addHeaders(what string, h map[string][]string) {
 	for name, values := range h {
 		switch strings.ToLower(name) {
 		case "date", "content-length", "accept-encoding", "user-agent", ":authority", "grpc-accept-encoding": // not Seawall's
-		case "idempotency-key", "seawall-claim", "x-forwarded-for", "x-forwarded-host":
+		case "idempotency-key", "seawall-claim", "x-forwarded-for", "x-forwarded-host", "x-request-id":
 			l.add("%s, %s", what, name)
 		default:
 			if value := strings.TrimSuffix(strings.Join(values, ","), "; charset=utf-8"); value != "" {
