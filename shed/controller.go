@@ -144,14 +144,8 @@ func (c *controller) noteKind(now env.Instant, t *ticket, s *sample) {
 			other.learn(s, t.quiet, t.quiet, max(turnover, float64(c.active)))
 		}
 	}
-	switch {
-	case c.state == open || k.name == "":
-	case c.silent(now):
-		k.review(s, c.delay(now)-c.all.usual, true)
-	default:
-		queueing, slowed := c.kinds.queueing()
-		// Once a cut has emptied the queue, every quick kind seems to pass what the slow ones last met.
-		k.review(s, queueing, slowed && c.state == watching)
+	if c.state != open && k.name != "" {
+		c.review(now, k, s)
 	}
 }
 

@@ -19,16 +19,14 @@ type kind struct {
 	exempt   bool // from the limit
 }
 
-// review decides whether k is exempt, after one of its requests. Queueing is how long the limited work
-// is being held up. While that work is slowed, a kind that is answered as usual, in far less time, is in no queue with it.
-func (k *kind) review(s *sample, queueing float64, slowed bool) {
-	passes := lateBy*k.latency < queueing
-	switch {
-	case k.slowed() && (k.inFlight > chance || !passes):
-		k.exempt = false
-	case slowed && passes && s.answered() && !s.late() && k.slowdown() < lateBy && k.known():
-		k.exempt = true
-	}
+// passes reports whether k, by its latest request s, is in no queue with work that is held up for so long.
+func (k *kind) passes(s *sample, heldUp float64) bool {
+	return k.known() && s.answered() && !s.late() && k.slowdown() < lateBy && lateBy*k.latency < heldUp
+}
+
+// caught reports whether k has met a queue after all: that of the work which is held up, or a long one of its own.
+func (k *kind) caught(heldUp float64) bool {
+	return k.slowed() && k.slowdown() > crowded && (lateBy*k.latency >= heldUp || k.inFlight > chance)
 }
 
 // kinds holds a bounded number of kinds, after the one with no name.

@@ -134,3 +134,10 @@ func TestANamedKindOfVerySlowWorkIsKeptBusyUnderOverload(t *testing.T) {
 		t.Errorf("it took %d requests, of 1,000 that fit: %+v", r.next-before, r.Stats())
 	}
 }
+
+func TestAGapBetweenTheAnswersOfARareKindDoesNotLimitLongPolls(t *testing.T) {
+	r := newRig(t)
+	if refused := twoKinds(r, 40, func() time.Duration { return time.Minute }); len(refused) > 0 || r.Stats().Queued > 0 {
+		t.Errorf("refused %v; %+v", refused, r.Stats())
+	}
+}

@@ -80,6 +80,22 @@ func (c *controller) consider(now env.Instant, k *kind) {
 	}
 }
 
+// review decides whether the limit applies to a named kind, after one of its requests.
+func (c *controller) review(now env.Instant, k *kind, s *sample) {
+	heldUp, slowed := c.kinds.queueing()
+	switch {
+	case k.exempt:
+		k.exempt = !k.caught(heldUp)
+	case slowed && c.state == watching: // Once a cut has emptied the queue, every quick kind seems to pass what the slow ones last met.
+		k.exempt = k.passes(s, heldUp)
+	case c.silent(now) && k.passes(s, c.delay(now)):
+		// The service has not stalled. If only the silence set the limit, what is silent may be a long poll.
+		if k.exempt = true; c.state == watching && c.wanted == untried {
+			c.lift(now)
+		}
+	}
+}
+
 // lapsed reports whether a limit is no longer needed.
 func (c *controller) lapsed(now env.Instant) bool {
 	return c.state != open && c.active < c.limit && float64(now-c.needed) > max(linger*c.all.latency, second) && !c.silent(now)

@@ -98,6 +98,7 @@ func TestTheControllerIsNotMisled(t *testing.T) {
 		{"a start at which nothing succeeds", "3× starts stalled", 1002},
 		{"a dip in which most callers leave", "3× callers leave", 1012},
 		{"many routes that each begin in a queue", "3× on 40 routes, named", 1010},
+		{"a busy route that is late by chance beside a jammed one", "route jams, named", 38},
 		{"a large service that is still ramping up", "healthy routes, named", 1021},
 	} {
 		t.Run(test.by, func(t *testing.T) {
