@@ -4,9 +4,9 @@ MODULES := . bench e2e tools
 # Property tests try the same cases on every run, unless asked for others.
 export RAPID_SEED ?= 1
 
-.PHONY: test lint api bench agreement roundtrip chain service soak torture crashes fuzz dist store-server postgres browser prometheus curl proxies transparent
+.PHONY: test lint api bench agreement roundtrip chain service soak torture crashes fuzz dist image systemd store-server postgres browser prometheus curl proxies transparent
 
-test: store-server postgres browser prometheus curl proxies
+test: store-server postgres browser prometheus curl proxies systemd
 	go test -race ./...
 	go test ./internal/sim/suite ./internal/sim/builtin ./internal/sim/systems ./cmd/seawall/internal/drill ./cmd/seawall/internal/learn ./cmd/seawall/internal/lab # with the long simulations, which -race leaves out
 	go test -C e2e -count=1 ./...
@@ -35,6 +35,10 @@ curl:
 proxies:
 	@PATH=$$PATH:/usr/sbin; command -v nginx >/dev/null && command -v haproxy >/dev/null || \
 	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y --no-install-recommends nginx haproxy; }
+
+systemd:
+	@command -v systemd-analyze >/dev/null || \
+	{ sudo=$$([ $$(id -u) = 0 ] || echo sudo); $$sudo apt-get update && $$sudo apt-get install -y --no-install-recommends systemd; }
 
 lint:
 	set -e; for module in $(MODULES); do (cd $$module && go build -o /dev/null ./... && go vet ./... && $(LINT) run ./...); done
@@ -144,3 +148,10 @@ dist:
 		rm -rf dist/$$name; \
 	done
 	cd dist && sha256sum seawall_* > SHA256SUMS
+
+# Builds an OCI image from the archives for Linux, with no daemon and no base image. See docs/deploy.md.
+AUTHORITIES := /etc/ssl/certs/ca-certificates.crt
+image: TARGETS := linux/amd64 linux/arm64
+image: dist
+	go run -C tools ./image -authorities "$(abspath $(AUTHORITIES))" -out "$(CURDIR)/dist/seawall-image.tar" "$(CURDIR)"/dist/seawall_*_linux_*.tar.gz
+	cd dist && sha256sum seawall-image.tar >> SHA256SUMS

@@ -23,7 +23,7 @@ func TestInstalling(t *testing.T) {
 	clone := newRelease(t)
 
 	t.Run("from an archive", func(t *testing.T) {
-		sh(t, clone, `make dist TARGETS="$TARGET" && cd dist && sha256sum -c SHA256SUMS`, "TARGET="+runtime.GOOS+"/"+runtime.GOARCH)
+		sh(t, clone, `make image TARGETS="$TARGET" && cd dist && sha256sum -c SHA256SUMS`, "TARGET="+runtime.GOOS+"/"+runtime.GOARCH)
 		name, home := fmt.Sprintf("seawall_%s_%s_%s", tag, runtime.GOOS, runtime.GOARCH), t.TempDir()
 		sh(t, home, `grep -qF "$NAME.tar.gz" "$DIST/SHA256SUMS" && tar xzf "$DIST/$NAME.tar.gz"`, "NAME="+name, "DIST="+filepath.Join(clone, "dist"))
 		sh(t, filepath.Join(home, name), "ls README.md docs/command.md licenses/go.etcd.io/bbolt/LICENSE")
@@ -35,6 +35,8 @@ func TestInstalling(t *testing.T) {
 			}
 		}
 	})
+
+	t.Run("as an image", func(t *testing.T) { tryImage(t, filepath.Join(clone, "dist/seawall-image.tar"), runtime.GOARCH) })
 
 	t.Run("with go install from git", func(t *testing.T) {
 		// The release must not reach the user's module cache. That serves as the proxy of an empty one.

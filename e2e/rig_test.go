@@ -75,7 +75,12 @@ func policy(t *testing.T, store, gate, upstream string) string {
 
 func startProxy(t *testing.T, policy string) *proxy {
 	t.Helper()
-	cmd := exec.Command(command, "proxy", "--policy", policy, "--log", "json")
+	return startCommand(t, exec.Command(command, "proxy", "--policy", policy, "--log", "json"))
+}
+
+// startCommand starts a proxy whose log is JSON.
+func startCommand(t *testing.T, cmd *exec.Cmd) *proxy {
+	t.Helper()
 	stderr := must(cmd.StderrPipe())
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
