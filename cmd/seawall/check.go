@@ -120,7 +120,7 @@ func selfTuning(guards map[string]outbound.Config) document.Switches {
 // hideIdleLimits turns off each limit with no rate. It does nothing, and its other defaults would only mislead.
 func hideIdleLimits(gates map[string]inbound.Config, guards map[string]outbound.Config) {
 	for name, gate := range gates {
-		gate.RateLimit.Off = gate.RateLimit.Off || gate.RateLimit.Rate.Count == 0 && gate.RateLimit.Key == "" // Plans and routes count by its key.
+		gate.RateLimit.Off = gate.RateLimit.Off || gate.RateLimit.Rate.Count == 0 && len(gate.Plans) == 0 // Plans count by its key.
 		gates[name] = gate
 	}
 	for name, guard := range guards {

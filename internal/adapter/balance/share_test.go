@@ -87,3 +87,13 @@ func TestWithFailoverOffOnlyAnUnsentRequestGoesOnAndOnlyWithinItsName(t *testing
 		t.Errorf("an unsent one went to %s", path)
 	}
 }
+
+func TestAChoiceAllocatesNothing(t *testing.T) {
+	for _, weights := range []map[string]int{nil, {"a": 2, "b": 1}} {
+		b, _ := grouped(new(clock), balance.Settings[string]{Weights: weights}, "a b")
+		r := balance.Request[string]{Balancer: b}
+		if n := testing.AllocsPerRun(10, func() { r.Begin(t.Context()) }); n > 0 {
+			t.Errorf("with the weights %v: %v allocations", weights, n)
+		}
+	}
+}
