@@ -1,12 +1,13 @@
 package httpclient
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net/http"
 	"sync/atomic"
+	"time"
 
+	"github.com/seawall-go/seawall/internal/adapter/httpsend"
 	"github.com/seawall-go/seawall/internal/adapter/tunnel"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/verdict"
@@ -29,7 +30,11 @@ func (s *sending) handOver(done func(error)) *http.Response {
 		s.body.whole = s.lateVerdict
 	}
 	// A body that nobody reads or closes must not keep its permits.
-	s.body.unwatch = context.AfterFunc(s.work, s.body.abandoned)
+	var delay time.Duration
+	if s.wire.BodyBegun {
+		delay = httpsend.Briefly
+	}
+	s.body.ending.Begin(s.work, delay, s.body.abandoned)
 	resp.Body = &s.body
 	return resp
 }
@@ -44,7 +49,7 @@ type body struct {
 	start   env.Instant
 	done    func(error)
 	whole   func() error // judges a body that has not broken; nil means that such a body is a success
-	unwatch func() bool
+	ending  httpsend.ContextWatch
 	reading atomic.Bool
 	over    atomic.Bool // the attempt's context has ended
 	ended   atomic.Bool
@@ -90,7 +95,7 @@ func (b *body) end(err error) {
 }
 
 func (b *body) finish(err error) {
-	b.unwatch()
+	b.ending.Stop()
 	defer func() { b.done(err) }() // A user's judge may panic.
 	if err == nil && b.whole != nil {
 		err = b.whole()

@@ -17,10 +17,10 @@ import (
 // A trip is one request and its response on a [direct]. It is also the response's body.
 type trip struct {
 	*direct
-	send    *Send
-	ctx     context.Context
-	trace   *httptrace.ClientTrace // the user's, or one with no hooks
-	unwatch func() bool
+	send   *Send
+	ctx    context.Context
+	trace  *httptrace.ClientTrace // the user's, or one with no hooks
+	ending ContextWatch
 
 	upload  *upload // nil if the request was written on the caller's goroutine
 	sendErr error   // why the request did not go out whole; with an upload, it is read once that is done
@@ -60,12 +60,15 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 	}
 	unzips := !p.config.Relay && askForGzip(req)
 
-	t.unwatch = context.AfterFunc(t.ctx, d.abort)
+	t.ending.Begin(t.ctx, Briefly, d.abort)
 	s.written.Store(true)
 	t.begin(req)
 	resp, err := t.readHead(req)
+	if err == nil {
+		err = t.ctx.Err() // The watch may not have begun.
+	}
 	if err != nil {
-		t.unwatch()
+		t.ending.Stop()
 		failure := t.failure(err, l)
 		if l.wasIdle && (failure.Kind == Stale || failure.Kind == Unprocessed) {
 			p.discard(l)
@@ -77,7 +80,7 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 	d.headroom, t.reusable = math.MaxInt64, !resp.Close && !req.Close && resp.StatusCode >= http.StatusOK
 	switch {
 	case resp.StatusCode == http.StatusSwitchingProtocols && resp.Header.Get("Upgrade") != "":
-		t.unwatch()
+		t.ending.Stop()
 		resp.Body = d.upgrade()
 	case resp.Body == http.NoBody:
 		t.finish(true)
@@ -146,7 +149,7 @@ func (t *trip) failure(readErr error, l lease) *Failure {
 
 // finish gives the connection back if both messages have passed whole, and nothing has come after them.
 func (t *trip) finish(whole bool) {
-	if t.unwatch() && whole && t.reusable && t.reader.Buffered() == 0 && t.sentWhole() {
+	if t.ending.Stop() && whole && t.reusable && t.reader.Buffered() == 0 && t.sentWhole() {
 		if t.trace.PutIdleConn != nil {
 			t.trace.PutIdleConn(nil)
 		}

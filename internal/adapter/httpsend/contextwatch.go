@@ -1,0 +1,50 @@
+package httpsend
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// Briefly is how long work that is likely to end at once may go on with nobody waiting for its context.
+const Briefly = 10 * time.Millisecond
+
+// A ContextWatch is [context.AfterFunc] that can begin late. Waiting for an attempt's context sets up
+// a channel, a timer and a list in it and in each of its parents, which is a tenth of the
+// cost of a quick request. The zero value is ready for one use.
+type ContextWatch struct {
+	mu      sync.Mutex
+	delay   *time.Timer
+	stop    func() bool // nil until it has begun
+	stopped bool
+}
+
+// Begin calls f when ctx has ended. It may be late by delay, but not for the deadline of ctx.
+func (w *ContextWatch) Begin(ctx context.Context, delay time.Duration, f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if end, ok := ctx.Deadline(); delay == 0 || ok && time.Until(end) <= delay {
+		w.stop = context.AfterFunc(ctx, f)
+		return
+	}
+	w.delay = time.AfterFunc(delay, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		if !w.stopped {
+			w.stop = context.AfterFunc(ctx, f)
+		}
+	})
+}
+
+// Stop reports whether this call has kept f from running.
+func (w *ContextWatch) Stop() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stop != nil {
+		return w.stop()
+	}
+	w.delay.Stop()
+	first := !w.stopped
+	w.stopped = true
+	return first
+}

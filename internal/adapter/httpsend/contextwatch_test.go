@@ -1,0 +1,35 @@
+package httpsend
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestAContextWatchIsLateOnlyForACancellationAndNeverActsOnceStopped(t *testing.T) {
+	const never, ms = time.Hour, time.Millisecond
+	for _, c := range []struct{ delay, deadline, cancel, stop, want time.Duration }{
+		{0, never, ms, never, ms},
+		{10 * ms, never, ms, never, 10 * ms},
+		{10 * ms, never, 20 * ms, never, 20 * ms},
+		{10 * ms, 2 * ms, never, never, 2 * ms},
+		{10 * ms, never, ms, 5 * ms, 0},
+		{10 * ms, never, 20 * ms, 15 * ms, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			began, acted := time.Now(), make(chan time.Duration, 1)
+			ctx, cancel := context.WithTimeout(t.Context(), c.deadline)
+			time.AfterFunc(c.cancel, cancel)
+			var w ContextWatch
+			w.Begin(ctx, c.delay, func() { acted <- time.Since(began) })
+			time.Sleep(c.stop)
+			stopped := w.Stop()
+			time.Sleep(never)
+			close(acted)
+			if got := <-acted; got != c.want || stopped != (c.want == 0) || w.Stop() {
+				t.Errorf("%+v: it acted after %v, and Stop said %t", c, got, stopped)
+			}
+		})
+	}
+}
