@@ -3,6 +3,7 @@ package proxy
 import (
 	"cmp"
 	"crypto/tls"
+	"io"
 	"log/slog"
 	"math"
 	"net"
@@ -11,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/adapter/socketio"
 )
 
 const (
@@ -53,6 +56,7 @@ type cappedListener struct {
 // A client is a connection, which holds a descriptor's place until it is closed.
 type client struct {
 	*net.TCPConn
+	data     io.ReadWriter
 	listener *cappedListener
 	place    chan struct{}
 	leave    sync.Once
@@ -71,6 +75,9 @@ func clientOf(conn net.Conn) *client {
 	}
 	return conn.(*client)
 }
+
+func (c *client) Read(p []byte) (int, error)  { return c.data.Read(p) }
+func (c *client) Write(p []byte) (int, error) { return c.data.Write(p) }
 
 func (c *client) Close() error {
 	defer c.leave.Do(func() {
@@ -97,7 +104,7 @@ func (l *cappedListener) Accept() (_ net.Conn, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &client{TCPConn: conn, listener: l, place: l.awaitPlace()}
+	c := &client{TCPConn: conn, data: socketio.New(conn), listener: l, place: l.awaitPlace()}
 	if c.place == nil {
 		conn.Close()
 		return nil, net.ErrClosed

@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/adapter/socketio"
 )
 
 // A link is a connection as a pool sees it: an [http.ClientConn] or a [direct].
@@ -27,6 +29,7 @@ type link interface {
 // An [http.ClientConn] hands both to goroutines of its own, which costs more than the work.
 type direct struct {
 	socket *net.TCPConn
+	data   io.ReadWriter // of the socket
 	reader *bufio.Reader
 	writer *bufio.Writer
 	peeker *peeker
@@ -46,7 +49,7 @@ type direct struct {
 }
 
 func newDirect(socket *net.TCPConn, ended func()) *direct {
-	d := &direct{socket: socket, peeker: newPeeker(socket), ended: ended}
+	d := &direct{socket: socket, data: socketio.New(socket), peeker: newPeeker(socket), ended: ended}
 	d.reader, d.writer = bufio.NewReader(d), bufio.NewWriter(d)
 	d.abort = func() { d.Close() }
 	return d
@@ -110,7 +113,7 @@ func (d *direct) Read(p []byte) (int, error) {
 	if d.headroom <= 0 {
 		return 0, errHeadTooLong
 	}
-	n, err := d.socket.Read(p[:min(int64(len(p)), d.headroom)])
+	n, err := d.data.Read(p[:min(int64(len(p)), d.headroom)])
 	d.headroom -= int64(n)
 	return n, err
 }
@@ -124,7 +127,7 @@ func (d *direct) Write(p []byte) (int, error) {
 		}
 		text, d.line = append([]byte(d.line), rest...), ""
 	}
-	n, err := d.socket.Write(text)
+	n, err := d.data.Write(text)
 	if d.wrote = d.wrote || n > 0; err != nil {
 		d.writeErr = err
 		return 0, err

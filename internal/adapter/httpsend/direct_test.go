@@ -158,6 +158,21 @@ func TestTheCauseOfAContextEndsAWaitForTheHeadOrTheBody(t *testing.T) {
 	}
 }
 
+func TestTheCancelChannelOfARequestStillEndsIt(t *testing.T) {
+	for _, protocol := range bothHTTP1 {
+		cancel := make(chan struct{})
+		r := newRig(t, protocol, func(_ http.ResponseWriter, r *http.Request) {
+			close(cancel)
+			<-r.Context().Done()
+		})
+		req := r.get(t.Context())
+		req.Cancel = cancel //nolint:staticcheck // Old programs use it.
+		if got := r.text(req); got != "net/http: request canceled" {
+			t.Errorf("%s: got %q", protocol, got)
+		}
+	}
+}
+
 func TestAShortBodyStaysBroken(t *testing.T) {
 	for _, protocol := range bothHTTP1 {
 		r := newRig(t, protocol, raw(func(conn net.Conn) {
@@ -244,7 +259,7 @@ func TestARelayedTargetKeepsItsSpellingInEveryProtocol(t *testing.T) {
 	for _, protocol := range protocols {
 		r := newRig(t, protocol, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) })
 		r.config.Relay = true
-		for _, target := range []string{"/queues/%2F/a|b", "/é?", "//%2f/a?b|c", "//%2F/a|b"} {
+		for _, target := range []string{"/queues/%2F/a|b", "/é?", "//%2f/(a)[0]!?b|c", "//%2F/a|b"} {
 			req, want := r.get(t.Context()), target
 			req.RequestURI, req.URL.Path = target, strings.NewReplacer("%2F", "/", "%2f", "/", "?b|c", "", "?", "").Replace(target)
 			if target == "//%2F/a|b" && (protocol == "https" || protocol == "http" && !canPeek) {

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"net/textproto"
-	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -50,7 +49,7 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 		d.Close()
 		return nil, &Failure{Kind: Unprocessed, Err: errClosedIdle}
 	}
-	t := &trip{direct: d, send: s, ctx: req.Context(), trace: users}
+	t := &trip{direct: d, send: s, ctx: contextOf(req), trace: users}
 	if users == nil {
 		t.trace = &noHooks
 	}
@@ -90,6 +89,25 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 		}
 	}
 	return resp, nil
+}
+
+var errCancelled = errors.New("net/http: request canceled")
+
+// contextOf returns a context that the request's Cancel channel ends too. That of an attempt always ends.
+func contextOf(req *http.Request) context.Context {
+	cancelled := req.Cancel //nolint:staticcheck // Old programs use it.
+	if cancelled == nil {
+		return req.Context()
+	}
+	ctx, cancel := context.WithCancelCause(req.Context())
+	go func() {
+		defer cancel(errCancelled)
+		select {
+		case <-cancelled:
+		case <-ctx.Done():
+		}
+	}()
+	return ctx
 }
 
 // readHead returns the final response.
@@ -208,48 +226,3 @@ func (t *trip) Close() error {
 type brokenBody struct{ err error }
 
 func (b brokenBody) Read([]byte) (int, error) { return 0, b.err }
-
-// validate refuses what [http.Request.Write] would drop or change without a word.
-func validate(req *http.Request) error {
-	if req.Method != "" && !isToken(req.Method) {
-		return fmt.Errorf("invalid method %q", req.Method)
-	}
-	for _, fields := range [...]http.Header{req.Header, req.Trailer} {
-		for name, values := range fields {
-			if !isToken(name) {
-				return fmt.Errorf("invalid header field name %q", name)
-			}
-			for _, value := range values {
-				if hasControl(value) {
-					return fmt.Errorf("invalid header field value for %q", name) // The value may be a secret.
-				}
-			}
-		}
-	}
-	return nil
-}
-
-var inToken = func() (table [256]bool) {
-	for c := byte('!'); c <= '~'; c++ {
-		table[c] = strings.IndexByte(`"(),/:;<=>?@[\]{}`, c) < 0
-	}
-	return table
-}()
-
-func isToken(text string) bool {
-	for i := range len(text) {
-		if !inToken[text[i]] {
-			return false
-		}
-	}
-	return text != ""
-}
-
-func hasControl(text string) bool {
-	for i := range len(text) {
-		if c := text[i]; c < ' ' && c != '\t' || c == 0x7f {
-			return true
-		}
-	}
-	return false
-}

@@ -1,8 +1,9 @@
 package httpsend
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 )
 
@@ -35,7 +36,7 @@ func spellTarget(req *http.Request, http2 bool) {
 	case !strings.HasPrefix(path, "//"):
 		u.Opaque = path
 	case http2: // It takes the scheme and host off again.
-		u.Opaque = "//" + req.Host + path
+		u.Opaque = "//" + cmp.Or(req.Host, u.Host) + path
 	default: // An opaque one would be taken for a host.
 		u.RawPath = escapeStrays(path)
 	}
@@ -43,11 +44,15 @@ func spellTarget(req *http.Request, http2 bool) {
 
 // escapeStrays escapes the characters that a URL's path may not hold, and leaves the escapes that it has.
 func escapeStrays(path string) string {
-	pieces := strings.Split(path, "%")
-	for i, piece := range pieces {
-		pieces[i] = (&url.URL{Path: piece}).EscapedPath()
+	var escaped []byte
+	for _, c := range []byte(path) {
+		if c <= ' ' || c > '~' || strings.IndexByte("\"#<>\\^`{|}", c) >= 0 {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		} else {
+			escaped = append(escaped, c)
+		}
 	}
-	return strings.Join(pieces, "%")
+	return string(escaped)
 }
 
 // requestLine returns the first line of a request whose target its URL cannot spell, and otherwise "".

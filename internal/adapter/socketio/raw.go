@@ -1,0 +1,99 @@
+//go:build linux && !race && !asan && !msan
+
+package socketio
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"unsafe"
+)
+
+// longestCall bounds the bytes of one system call, which the collector may have to wait for.
+const longestCall = 256 << 10
+
+// New returns conn's Read and Write. They heed its deadlines and its Close.
+func New(conn *net.TCPConn) io.ReadWriter {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return conn
+	}
+	s := &socket{conn: conn, raw: raw}
+	s.in.try, s.out.try = s.in.read, s.out.write
+	return s
+}
+
+type socket struct {
+	conn    *net.TCPConn
+	raw     syscall.RawConn
+	in, out transfer
+}
+
+// A transfer is the call under way in one direction.
+type transfer struct {
+	sync.Mutex
+	try   func(fd uintptr) (over bool) // bound once
+	p     []byte
+	n     int
+	errno syscall.Errno
+}
+
+// call moves some of the bytes that are left.
+func (t *transfer) call(number, fd uintptr) {
+	rest := t.p[t.n:]
+	for t.errno = syscall.EINTR; t.errno == syscall.EINTR; {
+		n, _, errno := syscall.RawSyscall(number, fd, uintptr(unsafe.Pointer(&rest[0])), uintptr(min(len(rest), longestCall)))
+		if t.errno = errno; errno == 0 {
+			t.n += int(n)
+		}
+	}
+}
+
+func (t *transfer) read(fd uintptr) bool {
+	t.call(syscall.SYS_READ, fd)
+	return t.errno != syscall.EAGAIN
+}
+
+func (t *transfer) write(fd uintptr) bool {
+	for t.errno = 0; t.errno == 0 && t.n < len(t.p); {
+		t.call(syscall.SYS_WRITE, fd)
+	}
+	return t.errno != syscall.EAGAIN
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		return s.conn.Read(p)
+	}
+	t := &s.in
+	t.Lock()
+	defer t.Unlock()
+	t.p, t.n = p, 0
+	n, err := s.result("read", t, s.raw.Read(t.try))
+	if n == 0 && err == nil {
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+func (s *socket) Write(p []byte) (int, error) {
+	t := &s.out
+	t.Lock()
+	defer t.Unlock()
+	t.p, t.n = p, 0
+	return s.result("write", t, s.raw.Write(t.try))
+}
+
+// result gives the errors that package net would, since net/http tells them apart by their Op.
+func (s *socket) result(op string, t *transfer, waitErr error) (int, error) {
+	t.p = nil
+	if failure, ok := errors.AsType[*net.OpError](waitErr); ok {
+		failure.Op = op
+	} else if waitErr == nil && t.errno != 0 {
+		return t.n, &net.OpError{Op: op, Net: "tcp", Source: s.conn.LocalAddr(), Addr: s.conn.RemoteAddr(), Err: os.NewSyscallError(op, t.errno)}
+	}
+	return t.n, waitErr
+}
