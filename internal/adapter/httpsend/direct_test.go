@@ -145,6 +145,7 @@ func TestTheCauseOfAContextEndsAWaitForTheHeadOrTheBody(t *testing.T) {
 					cancel(cause)
 				}
 				<-r.Context().Done()
+				panic(http.ErrAbortHandler) // or the body could still end well
 			})
 			resp, err := r.roundTrip(r.get(ctx))
 			if cancel(cause); err == nil {
@@ -164,6 +165,7 @@ func TestTheCancelChannelOfARequestStillEndsIt(t *testing.T) {
 		r := newRig(t, protocol, func(_ http.ResponseWriter, r *http.Request) {
 			close(cancel)
 			<-r.Context().Done()
+			panic(http.ErrAbortHandler)
 		})
 		req := r.get(t.Context())
 		req.Cancel = cancel //nolint:staticcheck // Old programs use it.
