@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -236,4 +237,20 @@ func TestAStatusBelow100IsAFailureOfTheUpstream(t *testing.T) {
 		defer conn.Close()
 		fmt.Fprint(conn, "HTTP/1.1 099 Odd\r\nContent-Length: 0\r\n\r\n")
 	}).get("/").want(t, 502, "failed")
+}
+
+func TestARepeatAnnouncesOnlyTheTrailersThatTheClientDid(t *testing.T) {
+	t.Parallel()
+	var runs atomic.Int64
+	r := before(t, func(w http.ResponseWriter, r *http.Request) {
+		announced := len(r.Trailer)
+		if _, _ = io.Copy(io.Discard, r.Body); runs.Add(1) == 1 {
+			crashes(w, r)
+		}
+		fmt.Fprint(w, announced, r.Trailer)
+	})
+	conn := r.dial("PUT / HTTP/1.1\r\nHost: a\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nit\r\n0\r\nSum: 42\r\n\r\n")
+	if got, _ := io.ReadAll(conn); !strings.HasSuffix(string(got), "0 map[Sum:[42]]") {
+		t.Errorf("got %q", got)
+	}
 }

@@ -34,6 +34,7 @@ func (r relay) Send(send *httpsend.Send, req *http.Request) (*http.Response, err
 	x := exchangeOf(req.Context())
 	u := x.route.Send()
 	u.aim(req)
+	x.upload.ownTrailers(req)
 	send.Interim = x
 	if x.call.protocol != rpc.None {
 		x.shortenTimeout(req.Header)

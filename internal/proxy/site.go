@@ -82,7 +82,7 @@ func (s *site) rewrite(x *exchange, in *http.Request) *http.Request {
 		out.Body = nil
 		return out
 	}
-	x.upload = &upload{source: in.Body, pace: &x.pace}
+	x.upload = &upload{source: in.Body, pace: &x.pace, announced: in.Trailer.Clone()}
 	out.Body = &cursor{upload: x.upload}
 	if in.ContentLength <= int64(s.config.ReplayBytes) {
 		x.upload.room, out.GetBody = s.config.ReplayBytes, x.upload.open

@@ -3,6 +3,7 @@ package proxy
 import (
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -13,9 +14,10 @@ var errTooLongToReplay = errors.New("the request's body is too long to be sent a
 // An upload is a request's body. It streams, and keeps what has passed for as
 // long as that is short, so that another upstream can have it from the start.
 type upload struct {
-	source io.Reader
-	pace   *pace
-	room   int
+	source    io.Reader
+	pace      *pace
+	room      int
+	announced http.Header // the trailers, as they were before the body was read
 
 	lost, ended, broken atomic.Bool
 	over                atomic.Bool // the handler has returned, so the source is not ours to read
@@ -93,4 +95,26 @@ func (c *cursor) replay(p []byte) (n int, ok bool, err error) {
 		return n, true, nil
 	}
 	return n, true, c.err
+}
+
+// ownTrailers gives an attempt's request trailers of its own. The client's are filled
+// in by whichever attempt reads the body's end, while another may be writing its headers.
+func (u *upload) ownTrailers(req *http.Request) {
+	if u != nil && u.announced != nil {
+		body := &trailedBody{ReadCloser: req.Body, from: req.Trailer, to: maps.Clone(u.announced)}
+		req.Body, req.Trailer = body, body.to
+	}
+}
+
+type trailedBody struct {
+	io.ReadCloser
+	from, to http.Header
+}
+
+func (b *trailedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if errors.Is(err, io.EOF) {
+		maps.Copy(b.to, b.from)
+	}
+	return n, err
 }
