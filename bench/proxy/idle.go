@@ -50,7 +50,8 @@ func watchIdle(bed *testbed, wanted int) {
 
 func ask(conn net.Conn) {
 	must.Get(io.WriteString(conn, "GET / HTTP/1.1\r\nHost: bench\r\n\r\n"))
-	resp := must.Get(http.ReadResponse(bufio.NewReader(conn), nil))
+	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	must.Do(err)
 	defer resp.Body.Close()
 	if must.Get(io.Copy(io.Discard, resp.Body)); resp.StatusCode != http.StatusOK {
 		must.Do(fmt.Errorf("an idle client's response was %s", resp.Status))

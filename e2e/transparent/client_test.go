@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 )
 
@@ -78,14 +79,15 @@ func (r *run) readResponse(s *socket, reader *bufio.Reader, i int) bool {
 			r.note(i, "response", "status", ending(err, "", "none"))
 			return false
 		}
+		if !slices.Contains([]string{"100", "102", "103"}, m.line[1]) {
+			break
+		}
 		if m.line[1] == "100" {
 			r.note(i, "response", "100 Continue", "came")
 			r.signal(i, "100 Continue")
 			n--
-		} else if m.line[1] == "102" || m.line[1] == "103" {
-			r.noteHead(i, fmt.Sprint("interim ", n), m)
 		} else {
-			break
+			r.noteHead(i, fmt.Sprint("interim ", n), m)
 		}
 	}
 	r.noteHead(i, "response", m)

@@ -32,8 +32,10 @@ func (x *exchange) upgrade(out *http.Request, resp *http.Response) {
 	ends := make(chan error, 2)
 	go func() { ends <- pipe(upstream, buffered.Reader) }() // which holds what the client sent behind its request
 	go func() { ends <- pipe(client, upstream) }()
-	if <-ends == nil {
-		<-ends
+	for range 2 {
+		if <-ends != nil {
+			return
+		}
 	}
 }
 

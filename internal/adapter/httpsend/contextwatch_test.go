@@ -18,7 +18,7 @@ func TestAContextWatchIsLateOnlyForACancellationAndNeverActsOnceStopped(t *testi
 		{10 * ms, never, 20 * ms, 15 * ms, 0},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			began, acted := time.Now(), make(chan time.Duration, 1)
+			began, acted := time.Now(), make(chan time.Duration, 2)
 			ctx, cancel := context.WithTimeout(t.Context(), c.deadline)
 			time.AfterFunc(c.cancel, cancel)
 			var w ContextWatch
@@ -26,7 +26,7 @@ func TestAContextWatchIsLateOnlyForACancellationAndNeverActsOnceStopped(t *testi
 			time.Sleep(c.stop)
 			stopped := w.Stop()
 			time.Sleep(never)
-			close(acted)
+			acted <- 0 // behind any that f has sent
 			if got := <-acted; got != c.want || stopped != (c.want == 0) || w.Stop() {
 				t.Errorf("%+v: it acted after %v, and Stop said %t", c, got, stopped)
 			}

@@ -202,7 +202,7 @@ func (t *trip) Read(p []byte) (int, error) {
 	n, err := t.body.Read(p)
 	switch {
 	case err == nil:
-	case err == io.EOF: //nolint:errorlint // Only this one is a body's end.
+	case errors.Is(err, io.EOF):
 		if t.state.CompareAndSwap(bodyOpen, bodyRead) {
 			t.finish(true)
 		}

@@ -92,7 +92,7 @@ func (u *upload) Read(p []byte) (n int, err error) {
 	} else {
 		n, err = u.ReadCloser.Read(p)
 	}
-	if err != nil && err != io.EOF { //nolint:errorlint // Only this one is a body's end.
+	if err != nil && err != io.EOF {
 		u.err.Store(new(err))
 	}
 	return n, err
