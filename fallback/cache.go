@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/call/job"
 	"github.com/seawall-go/seawall/internal/call/observe"
 	"github.com/seawall-go/seawall/internal/check"
 	"github.com/seawall-go/seawall/internal/container/lru"
@@ -23,10 +24,12 @@ type Cache[K comparable, V any] struct {
 	remote    atomic.Pointer[remote[K]]
 	shares    atomic.Int64 // numbers those values, to tell which of them a read could have found
 	observers observe.List
+	source    job.Dependency
 
 	mu      sync.Mutex
 	config  CacheConfig
 	entries lru.Map[K, *entry[V]]
+	buried  lru.Map[K, int64] // for keys that were invalidated, the latest stamp that is void
 	flights map[K]*flight[K, V]
 	queue   list.List // of the flights that wait for one of MaxLoads
 	loading int
@@ -76,6 +79,7 @@ func (c *Cache[K, V]) Update(config CacheConfig) error {
 	}
 	c.config = config
 	c.entries.Trim(config.MaxKeys)
+	c.buried.Trim(config.MaxKeys)
 	c.startLoads()
 	return nil
 }
@@ -125,7 +129,8 @@ func (c *Cache[K, V]) Store(key K, value V) {
 }
 
 func (c *Cache[K, V]) put(key K, value V, stored env.Instant) *entry[V] {
-	e := &entry[V]{value: value, stored: stored, stamp: c.env.Time(stored).UnixNano(), shared: unshared}
+	void, _ := c.buried.Get(key)
+	e := &entry[V]{value: value, stored: stored, stamp: max(c.env.Time(stored).UnixNano(), void+1), shared: unshared}
 	c.entries.Put(key, e, c.config.MaxKeys)
 	return e
 }

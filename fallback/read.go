@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/seawall-go/seawall"
+	"github.com/seawall-go/seawall/internal/call/job"
 	"github.com/seawall-go/seawall/internal/env"
 )
 
@@ -27,6 +28,11 @@ func (c *Cache[K, V]) Get(ctx context.Context, key K, load func(context.Context)
 	a, w := c.lookUp(ctx, key, load)
 	if w != nil {
 		a = c.await(ctx, key, w)
+	}
+	if a.Source == FromPrimary || a.Source == FromNowhere { // To a consumer, a hit must not pass for a sign that the source is up.
+		if j := job.Of(ctx); j != nil {
+			j.Awaited(&c.source, a.Cause)
+		}
 	}
 	if a.Source == FromNowhere {
 		return a, a.Cause
@@ -124,13 +130,27 @@ func (c *Cache[K, V]) settleFor(ctx context.Context, key K, cause error) Answer[
 }
 
 // Invalidate forgets key, in the remote cache too. Call it after the source has changed. A load
-// that this cache has under way is then not stored. After an error the remote cache may still have the key.
+// that this cache has under way is then not stored. After an error, other replicas may still find the key.
 func (c *Cache[K, V]) Invalidate(ctx context.Context, key K) error {
-	c.Delete(key)
 	r := c.remote.Load()
-	if r == nil {
+	if r == nil || key != key {
+		c.Delete(key)
 		return nil
 	}
-	defer c.Delete(key) // A reader may have brought it back meanwhile.
+	c.bury(key)
 	return r.delete(ctx, key)
+}
+
+// bury forgets key, and keeps its values so far from coming back from the remote cache. A read
+// or a write of one may be under way, and the delete may fail.
+func (c *Cache[K, V]) bury(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	until, _ := c.buried.Get(key)
+	if e, ok := c.entries.Get(key); ok {
+		until = max(until, e.stamp)
+	}
+	c.buried.Put(key, max(until, c.env.Time(c.env.Now()).UnixNano()), c.config.MaxKeys)
+	delete(c.flights, key)
+	c.entries.Delete(key)
 }

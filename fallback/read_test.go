@@ -281,6 +281,43 @@ func TestWhatWasLoadedBeforeAnInvalidationIsNotKept(t *testing.T) {
 	}
 }
 
+func TestWhatTheRemoteCacheHeldBeforeAnInvalidationDoesNotComeBack(t *testing.T) {
+	for name, invalidate := range map[string]func(*testing.T, *server, *fallback.Cache[int, int], *source){
+		"a slow read": func(t *testing.T, remote *server, c *fallback.Cache[int, int], s *source) {
+			remote.suffer(func(call string) error {
+				if call == "get" {
+					time.Sleep(20 * time.Millisecond)
+				}
+				return nil
+			})
+			go c.Get(t.Context(), 0, s.load) //nolint:errcheck // It may have either value.
+			time.Sleep(10 * time.Millisecond)
+			_ = c.Invalidate(t.Context(), 0)
+		},
+		"a delete that failed": func(t *testing.T, remote *server, c *fallback.Cache[int, int], _ *source) {
+			remote.suffer(func(string) error { return errSource })
+			if c.Invalidate(t.Context(), 0) == nil {
+				t.Error("the failure was not reported")
+			}
+			remote.suffer(func(string) error { return nil })
+		},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			remote, s := new(server), newSource()
+			c := remote.replica(t)
+			wantRead(t, c, s, 1, fallback.FromPrimary, loadTime)
+			invalidate(t, remote, c, s)
+			if a, err := c.Get(t.Context(), 0, s.load); a.Value != 2 {
+				t.Errorf("after %s: got %+v and %v", name, a, err)
+			}
+			time.Sleep(time.Second)
+			if a, err := c.Get(t.Context(), 0, s.load); a.Value != 2 || a.Source != fallback.FromCache {
+				t.Errorf("later, after %s: got %+v and %v", name, a, err)
+			}
+		})
+	}
+}
+
 func TestAMissThatWasReadBeforeALoadEndedStartsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		remote, s := new(server), newSource()

@@ -143,9 +143,11 @@ func (c *Cache[K, V]) pull(ctx context.Context, r *remote[K], key K) {
 		return
 	}
 	var found record[V]
-	hit := len(data) <= largestRecord && json.Unmarshal(data, &found) == nil && found.Stored > 0
+	readable := len(data) <= largestRecord && json.Unmarshal(data, &found) == nil
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	void, _ := c.buried.Get(key)
+	hit := readable && found.Stored > void
 	held, _ := c.entries.Get(key)
 	switch {
 	case held != nil && hit && held.stamp == found.Stored:

@@ -17,7 +17,7 @@ import (
 // mostDependencies bounds those that a job remembers.
 const mostDependencies = 64
 
-// A Dependency stands for one guard. Only its address matters.
+// A Dependency stands for one guard, or for the source of one cache. Only its address matters.
 type Dependency struct{ _ byte }
 
 // A Job is the context of the work. It must be ended with Cancel.
@@ -125,6 +125,21 @@ func (j *Job) Called(d *Dependency, outcome seawall.Outcome, err error) {
 		}
 	case !errors.Is(err, context.Canceled):
 		r.Failed, r.Outcome, r.Err = d, outcome, err
+	}
+}
+
+// Awaited notes the end of work that was shared, so that its guards may have told only another job.
+// If one has told this job of a failure, that says more.
+func (j *Job) Awaited(d *Dependency, err error) {
+	outcome := seawall.Success
+	if err != nil {
+		outcome = seawall.OutcomeOf(err)
+	}
+	j.mu.Lock()
+	told := j.report.Failed != nil
+	j.mu.Unlock()
+	if outcome == seawall.Success || !told {
+		j.Called(d, outcome, err)
 	}
 }
 
