@@ -137,18 +137,22 @@ func TestPoisonThatWasGivenUpNoLongerLooksLikeAnOutage(t *testing.T) {
 }
 
 func TestMuchPoisonCannotFillTheRoomForGood(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := newBroker(t, 2000)
-		c, _ := b.consume(consumer.Config{MaxHeld: 64}, func(ctx context.Context, m int) error { return takes(ctx, ms, failIf(m%3 == 0 && m < 1500)) })
-		for range 600 {
-			if time.Sleep(time.Second); c.Stats().Held > 64 {
-				t.Fatalf("got %+v", c.Stats())
+	for _, poison := range []int{2, 4} { // of every six
+		synctest.Test(t, func(t *testing.T) {
+			b := newBroker(t, 400)
+			c, _ := b.consume(consumer.Config{MaxHeld: 64}, func(ctx context.Context, m int) error {
+				return takes(ctx, ms, failIf(m*poison%6 < poison && m < 300))
+			})
+			for range 600 {
+				if time.Sleep(time.Second); c.Stats().Held > 64 {
+					t.Fatalf("got %+v", c.Stats())
+				}
 			}
-		}
-		if s := c.Stats(); s.Done != 1500 || s.DeadLetters != 500 {
-			t.Errorf("got %+v", s)
-		}
-	})
+			if s := c.Stats(); s.Done != int64(400-50*poison) || s.DeadLetters != int64(50*poison) || s.Paused {
+				t.Errorf("with %d of 6: got %+v", poison, s)
+			}
+		})
+	}
 }
 
 func TestAFlakyDependencyMakesNoPoison(t *testing.T) {

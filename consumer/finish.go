@@ -47,7 +47,14 @@ func (l *loop[M]) succeeded(m *message[M], now env.Instant, r result[M]) {
 	if len(l.crowded) > 0 { // Its slot is free.
 		l.hold(l.crowded[0], now)
 	}
+	if !m.rerun {
+		l.proven++
+	}
 	l.proceed(m, ack)
+	l.resume()
+}
+
+func (l *loop[M]) resume() {
 	announced := l.pause.announced
 	if l.pause = (pause{}); announced {
 		l.emit(seawall.Event{Kind: seawall.StateChanged, State: "running"})
@@ -64,8 +71,11 @@ func (l *loop[M]) failed(m *message[M], now env.Instant, r result[M]) {
 		l.evidence.fail(&m.record, r.report.Failed, f.suspect)
 		l.pauseAfter(m, now, f)
 	}
-	if now >= giveUp || f.suspect && l.evidence.poison(&m.record, l.config.Attempts) {
-		l.proceed(m, deadLetter)
+	if poison := f.suspect && l.evidence.poison(&m.record, l.config.Attempts); poison || now >= giveUp {
+		if l.proceed(m, deadLetter); poison && len(l.evidence.dependencies) == 0 { // What looked like an outage was all poison.
+			l.evidence.streak = streak{began: l.evidence.now}
+			l.resume()
+		}
 		return
 	}
 	m.notBefore = now.Add(min(f.wait, longestDelay))
@@ -93,8 +103,8 @@ func (l *loop[M]) pauseAfter(m *message[M], now env.Instant, f failure) {
 	if l.evidence.length >= outage || f.refusal != nil && m.tries == 1 {
 		l.pause.begin(now, m.cause)
 	}
-	if !m.rerun && l.crammed() {
-		l.noReceive = now.Add(probeEvery)
+	if !m.rerun {
+		l.proven = 0
 	}
 	if l.pause.refusal = 0; f.refusal != nil {
 		l.pause.refusal = f.refusal.RetryAfter

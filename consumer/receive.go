@@ -11,7 +11,8 @@ import (
 type receiver struct {
 	receiving   bool
 	nextReceive env.Instant
-	noReceive   env.Instant // before it, because the last message to come has failed and is held too
+	arrived     env.Instant // when the last message did
+	proven      int         // new messages that have succeeded since one last failed
 	failures    int         // in a row
 	fatal       error
 }
@@ -24,11 +25,11 @@ type receipt[M any] struct {
 
 // receive asks for more messages if there is room for them. It returns when to look again.
 func (l *loop[M]) receive(ctx context.Context, now env.Instant) env.Instant {
-	room := l.config.MaxHeld - len(l.held)
+	room := l.config.MaxHeld - l.inHand()
 	if l.receiving || l.draining || len(l.fresh) > 0 || room <= 0 {
 		return env.Never
 	}
-	if next := max(l.nextReceive, l.noReceive); now < next {
+	if next := max(l.nextReceive, l.slowStart()); now < next {
 		return next
 	}
 	limit := min(room, l.config.Workers)
@@ -48,11 +49,22 @@ func (l *loop[M]) receive(ctx context.Context, now env.Instant) env.Instant {
 // new messages can show that the held ones are poison.
 func (l *loop[M]) crammed() bool { return len(l.held) >= l.config.MaxHeld/2 }
 
+// slowStart returns when a crammed consumer may take another message. After a new one has failed they
+// come slowly, also past the first success, since only from then on do the held ones collect strikes.
+// With further successes, as many may run at once as there have been.
+func (l *loop[M]) slowStart() env.Instant {
+	if l.crammed() && (l.proven < 2 || l.busy-l.reruns >= l.proven) {
+		return l.arrived.Add(probeEvery)
+	}
+	return 0
+}
+
 func (l *loop[M]) accept(ctx context.Context, r receipt[M]) {
 	now := l.env.Now()
 	l.receiving = false
 	for _, value := range r.values {
-		l.fresh, l.nextReceive = append(l.fresh, &message[M]{value: value, received: now}), now
+		l.fresh = append(l.fresh, &message[M]{value: value, received: now})
+		l.arrived, l.nextReceive = now, now
 	}
 	switch {
 	case ctx.Err() != nil:
