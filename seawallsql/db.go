@@ -34,7 +34,7 @@ func KeyTTL(ttl time.Duration) Option { return func(db *DB) { db.calls.Keys.TTL 
 
 // New returns pool behind guard. It does not connect.
 func New(guard *outbound.Guard, pool *sql.DB, options ...Option) *DB {
-	db := &DB{sqlcall.DB[conn]{Guard: guard, Keys: new(sqlcall.Keys), Acquire: acquireFrom(pool)}}
+	db := &DB{sqlcall.DB[conn]{Guard: guard, Keys: new(sqlcall.Keys), Pool: &sqlcall.Pool[conn]{Acquire: acquireFrom(pool)}}}
 	for _, option := range options {
 		option(db)
 	}

@@ -31,8 +31,7 @@ type Session interface {
 // A DB is a pool behind a guard. Its copies share both.
 type DB[C Conn] struct {
 	Guard *outbound.Guard
-	// Acquire takes a connection. With an error, queued says that others had them all.
-	Acquire func(context.Context) (conn C, queued bool, err error)
+	Pool  *Pool[C]
 	// Repeatable lets a statement that may have run be sent again.
 	Repeatable bool
 	Keys       *Keys
@@ -81,35 +80,33 @@ func (c *call[C]) try(attempt deadline.Opening) (v *verdict.Verdict) {
 		if c.discard != nil {
 			c.discard()
 		}
-		c.conn.Release()
+		c.Pool.release(c.conn)
 	}
 	return c.injected(err, ran)
 }
 
 // send keeps the connection if the work succeeds.
 func (c *call[C]) send(attempt deadline.Opening) *verdict.Verdict {
-	conn, queued, err := c.Acquire(attempt)
+	conn, err := c.Pool.take(attempt)
 	if err != nil {
-		if queued {
-			err = seawall.Blameless(&poolError{err})
-		}
 		return verdict.Failure(err).Unstarted()
 	}
 	kept := false
 	defer func() {
 		if !kept {
-			conn.Release()
+			c.Pool.release(conn)
 		}
 	}()
 	attempt.Restart()
 	v := c.work(attempt, conn)
+	c.Pool.note(attempt, v)
 	c.attempt, c.conn, kept = attempt, conn, v == nil
 	return v
 }
 
 // end ends the attempt that succeeded, with the verdict on what followed.
 func (c *call[C]) end(v *verdict.Verdict) error {
-	c.conn.Release()
+	c.Pool.release(c.conn)
 	if v == nil {
 		c.done(nil)
 		return nil
@@ -133,10 +130,3 @@ func doubt(ctx context.Context, err error) error {
 	}
 	return err
 }
-
-type poolError struct{ err error }
-
-func (p *poolError) Error() string {
-	return "all connections of the pool were in use: " + p.err.Error()
-}
-func (p *poolError) Unwrap() error { return p.err }

@@ -13,6 +13,8 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/internal/call/job"
+	"github.com/seawall-go/seawall/internal/env"
 	"github.com/seawall-go/seawall/internal/testing/postgrestest"
 	"github.com/seawall-go/seawall/outbound"
 	"github.com/seawall-go/seawall/retry"
@@ -204,6 +206,43 @@ func TestADatabaseThatHangsIsBlamed(t *testing.T) {
 		r.relay.Frozen.Store(true)
 		if err := r.exec(r.Context(), insert); !errors.Is(err, seawall.ErrOpen) || !seawall.NeverRan(err) {
 			r.Errorf("got %v; never ran: %v", err, seawall.NeverRan(err))
+		}
+	})
+}
+
+func TestADatabaseThatBeginsToHangIsBlamedByThoseWhoWaitForItsConnections(t *testing.T) {
+	both(t, setup{connections: 2}, func(r *rig) {
+		r.succeeds(r.exec(r.Context(), insert))
+		config := outbound.Config{Timeout: timeout.Config{Attempt: 100 * time.Millisecond}, Retry: retry.Config{Off: true}}
+		r.succeeds(r.guard.Update(config))
+		r.relay.Frozen.Store(true)
+		for round := 0; r.guard.Stats().Breaker.Opened == 0 && round < 6; round++ {
+			inParallel(20, func(int) { _ = r.exec(r.Context(), insert) })
+		}
+		if s := r.guard.Stats(); s.Breaker.Opened == 0 {
+			r.Errorf("the breaker is closed after %+v", s.Counts)
+		}
+		r.relay.Cut()
+	})
+}
+
+func TestAWaitForThePoolLeavesAConsumersHandlerItsWholeTimeout(t *testing.T) {
+	both(t, setup{connections: 1}, func(r *rig) {
+		release, handling := r.hold(), job.New(env.New(nil), r.Context(), time.Hour)
+		defer handling.Cancel()
+		ended := make(chan error)
+		go func() { ended <- r.exec(outbound.With(handling, outbound.Request{}), insert) }()
+		r.eventually("the handler's clock stops", func() bool {
+			if r.guard.Stats().Sent == 0 {
+				return false
+			}
+			_, timed := handling.Deadline()
+			return !timed
+		})
+		release()
+		r.succeeds(<-ended)
+		if _, timed := handling.Deadline(); !timed {
+			r.Error("the clock has not started again")
 		}
 	})
 }

@@ -47,8 +47,8 @@ func start() (*Server, error) {
 	err = os.WriteFile(filepath.Join(p.dir, "password"), []byte(password), 0o644)
 	if err == nil {
 		initdb := filepath.Join(filepath.Dir(p.program), "initdb")
-		var output []byte
-		output, err = p.command(initdb, "-D", data, "-U", username, "--pwfile=password", "--auth=scram-sha-256", "--no-sync", "--no-locale", "-E", "UTF8").CombinedOutput()
+		var output []byte // SCRAM would spend much of the tests' time on hashing.
+		output, err = p.command(initdb, "-D", data, "-U", username, "--pwfile=password", "--auth=md5", "--no-sync", "--no-locale", "-E", "UTF8").CombinedOutput()
 		if err != nil {
 			err = fmt.Errorf("initdb: %w\n%s", err, output)
 		}

@@ -4,6 +4,7 @@ package postgrestest
 
 import (
 	"bytes"
+	"context"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,7 @@ type Relay struct {
 	text    []byte
 	fate    Fate
 	deliver func()
+	cut     func()
 }
 
 // BehindRelay returns a relay to d that lasts as long as the test.
@@ -40,9 +42,10 @@ func (d Database) BehindRelay(t testing.TB) *Relay {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require(t, err)
-	t.Cleanup(func() { listener.Close() })
 	_, port, _ := net.SplitHostPort(listener.Addr().String()) // It has both.
-	r := &Relay{Database: Database{port, d.Name}}
+	open, cut := context.WithCancel(t.Context())              // At the end, a client that waits for a frozen server must not keep the test.
+	context.AfterFunc(open, func() { listener.Close() })
+	r := &Relay{Database: Database{port, d.Name}, cut: cut}
 	go func() {
 		for {
 			client, err := listener.Accept()
@@ -54,15 +57,15 @@ func (d Database) BehindRelay(t testing.TB) *Relay {
 				client.Close()
 				continue
 			}
-			go func() { // At the end, a client that waits for a frozen server must not keep the test.
-				<-t.Context().Done()
-				client.Close()
-			}()
+			context.AfterFunc(open, func() { client.Close() })
 			go r.carry(client, server)
 		}
 	}()
 	return r
 }
+
+// Cut breaks all connections, and takes no more.
+func (r *Relay) Cut() { r.cut() }
 
 // Next gives a fate to the next request that holds text, which is in lower case, in any case.
 func (r *Relay) Next(text string, fate Fate) {
