@@ -1,6 +1,7 @@
 package rpc
 
 import (
+	"cmp"
 	"maps"
 	"net/http"
 	"slices"
@@ -48,7 +49,7 @@ func (s Status) Reply(h http.Header) judge.Reply {
 	maps.Copy(fields, s.Fields)
 	delay, stop := Pushback(fields[PushbackField.HTTP])
 	if fields[PushbackField.HTTP] == nil {
-		delay = header.RetryAfter(fields)
+		delay = cmp.Or(retryInfo(header.First(fields, detailsField)), header.RetryAfter(fields))
 	}
 	advice := Advice(fields[header.Retry.HTTP])
 	return judge.Reply{
