@@ -30,7 +30,7 @@ func must[T any](value T, err error) T {
 // newRedis returns a server, and a client with go-redis's defaults.
 func newRedis(t *testing.T) (*redistest.Server, *redis.Client) {
 	server := redistest.New(t)
-	client := redis.NewClient(&redis.Options{Addr: server.Address})
+	client := redis.NewClient(&redis.Options{Addr: server.Address, MaxRetries: -1})
 	t.Cleanup(func() { client.Close() })
 	return server, client
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -22,22 +23,27 @@ import (
 
 // stream is the queue of docs/consumer.md.
 func stream(client *redis.Client, name, group, me string) consumer.Queue[redis.XMessage] {
-	from := "0"
+	last, behind := "0", true // After a restart or an error, first read what Redis has sent and we never got.
 	ack := func(ctx context.Context, m redis.XMessage) error { return client.XAck(ctx, name, group, m.ID).Err() }
 	return consumer.Queue[redis.XMessage]{
 		Receive: func(ctx context.Context, limit int) ([]redis.XMessage, error) {
+			from := ">"
+			if behind {
+				from = last
+			}
 			args := redis.XReadGroupArgs{Group: group, Consumer: me, Streams: []string{name, from}, Count: int64(limit), Block: time.Second}
 			read, err := client.XReadGroup(ctx, &args).Result()
 			if errors.Is(err, redis.Nil) {
 				return nil, nil
 			} else if err != nil {
+				behind = true
 				return nil, err
 			}
 			messages := read[0].Messages
 			if len(messages) == 0 {
-				from = ">"
-			} else if from != ">" {
-				from = messages[len(messages)-1].ID
+				behind = false
+			} else {
+				last = messages[len(messages)-1].ID
 			}
 			return messages, nil
 		},
@@ -175,6 +181,36 @@ func TestARestartDuringAnOutageLosesAndRepeatsNothing(t *testing.T) {
 	m.back = time.Now()
 	m.mu.Unlock()
 	_, stop = start()
+	defer stop()
+	checkAllDone(t, client, m)
+}
+
+// lostReplies fails every twentieth read of a stream, after Redis has answered it.
+type lostReplies struct{ reads int }
+
+func (*lostReplies) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (*lostReplies) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (l *lostReplies) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		err := next(ctx, cmd)
+		if cmd.Name() == "xreadgroup" {
+			if l.reads++; l.reads%20 == 0 {
+				return io.ErrUnexpectedEOF
+			}
+		}
+		return err
+	}
+}
+
+func TestMessagesWhoseDeliveryIsLostAreReadAgain(t *testing.T) {
+	t.Parallel()
+	client, m, _, start := shop(t, outbound.Config{}, 0, 0)
+	client.AddHook(new(lostReplies))
+	_, stop := start()
 	defer stop()
 	checkAllDone(t, client, m)
 }
