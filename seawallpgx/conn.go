@@ -2,6 +2,8 @@ package seawallpgx
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -38,6 +40,31 @@ func (c conn) Release() { c.pooled.Release() }
 type tx struct {
 	session
 	pgx.Tx
+}
+
+var (
+	errOpenRows = errors.New("the transaction was rolled back, since its function left rows or a batch open; close them before it returns")
+	errAborted  = fmt.Errorf("%w, since a statement failed and the transaction's function did not return that error", pgx.ErrTxCommitRollback)
+)
+
+// Unusable implements [sqlcall.Tx].
+func (t tx) Unusable() error {
+	switch c := t.Conn().PgConn(); {
+	case c.IsBusy():
+		return errOpenRows
+	case c.TxStatus() == 'E':
+		return errAborted
+	}
+	return nil
+}
+
+// Rollback undoes a transaction with open rows too: pgx then closes the connection.
+func (t tx) Rollback(ctx context.Context) error {
+	busy := t.Conn().PgConn().IsBusy()
+	if err := t.Tx.Rollback(ctx); !busy || errors.Is(err, pgx.ErrTxClosed) {
+		return err
+	}
+	return nil
 }
 
 func beginWith(options pgx.TxOptions) sqlcall.Begin[conn, tx] {

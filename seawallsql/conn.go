@@ -40,6 +40,7 @@ func beginWith(options *sql.TxOptions) sqlcall.Begin[conn, tx] {
 	}
 }
 
+func (tx) Unusable() error                  { return nil } // Only the driver could tell.
 func (t tx) Commit(context.Context) error   { return t.begun.Commit() }
 func (t tx) Rollback(context.Context) error { return t.begun.Rollback() }
 

@@ -1,6 +1,7 @@
 package sqlcall
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -11,6 +12,8 @@ import (
 // A Tx is a transaction that has begun.
 type Tx interface {
 	Session
+	// Unusable returns the caller's mistake that would keep it from committing, if one is known.
+	Unusable() error
 	Commit(context.Context) error
 	Rollback(context.Context) error
 }
@@ -62,7 +65,7 @@ func finish[X Tx](ctx context.Context, tx X, alive func() bool, fn func(context.
 	}()
 	err := fn(ctx, tx)
 	if returned = true; err == nil {
-		err = ctx.Err() // A commit that is never sent leaves nothing in doubt.
+		err = cmp.Or(ctx.Err(), tx.Unusable()) // A commit that is never sent leaves nothing in doubt.
 	}
 	if err == nil {
 		return commit(ctx, tx, alive)
