@@ -40,7 +40,7 @@ func routeCases() []Case {
 		named(newCase("dependency 3× slower", healthy, slowerForGood)),
 		named(newCase("dependency's fault", contained, dependencyFault(1))),
 		named(newCase("dependency's fault, idle workers", contained, dependencyFault(50))),
-		named(newCase("route turns slow, endless room", healthy, turnsSlow)),
+		extra(named(newCase("route turns slow, endless room", healthy, turnsSlow))),
 		extra(newCase("route turns slow, endless room", healthy, turnsSlow)),
 		extra(named(newCase("hurried low work", costs, hurriedLowWork))),
 		extra(newCase("costly low work", costs, costlyLowWork(10*time.Second))),
