@@ -235,7 +235,7 @@ func (l *listing) httpClient(t *testing.T) {
 		return sends.Load() > 1
 	}
 	for _, kind := range []string{"grpc", "connect+json"} {
-		req := must(http.NewRequestWithContext(t.Context(), "POST", server.URL, nil))
+		req := must(http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL, nil))
 		req.Header = headerOf("Content-Type: application/" + kind)
 		resp, err := seawallhttp.Transport(guard, nil).RoundTrip(req)
 		check(err)

@@ -39,7 +39,7 @@ func newHeadless(t *testing.T, listed string) *headless {
 		_, port, _ = net.SplitHostPort(socket.Addr().String())
 		pod := &httptest.Server{Listener: socket, Config: &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 			if int(h.sick.Load()) == i+1 {
-				w.WriteHeader(500)
+				w.WriteHeader(http.StatusInternalServerError)
 			}
 			fmt.Fprint(w, i+1)
 		})}}

@@ -95,7 +95,7 @@ func TestHeadersAreSetAndRemovedBothWays(t *testing.T) {
 	var failing atomic.Bool
 	upstream := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if failing.Load() {
-			w.WriteHeader(500)
+			w.WriteHeader(http.StatusInternalServerError)
 		}
 		w.Header().Set("Server", "old")
 		w.Header().Set("X-Frame-Options", "ALLOW")

@@ -6,11 +6,10 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
+	"strings"
 
-	"golang.org/x/net/http/httpguts"
-
-	"github.com/seawall-go/seawall/internal/adapter/header"
 	"github.com/seawall-go/seawall/internal/check"
 )
 
@@ -26,6 +25,12 @@ type HeaderEdits struct {
 	Remove []string
 }
 
+// These follow RFC 9110, which allows a tab in a value.
+var (
+	headerName       = regexp.MustCompile("^[-!#$%&'*+.^_`|~0-9A-Za-z]+$")
+	controlCharacter = regexp.MustCompile(`[\x00-\x08\x0a-\x1f\x7f]`)
+)
+
 // framing are the headers that say where a message ends, or what becomes of its connection.
 var framing = []string{"Connection", "Content-Length", "Keep-Alive", "Te", "Trailer", "Transfer-Encoding", "Upgrade"}
 
@@ -40,13 +45,13 @@ func (e *HeaderEdits) resolve(ofRequest bool) error {
 	checkName := func(field, written string) {
 		name := http.CanonicalHeaderKey(written)
 		switch {
-		case !httpguts.ValidHeaderFieldName(name):
+		case !headerName.MatchString(name):
 			p.Add(field, "%q is not the name of a header; write one such as X-Region", written)
 		case slices.Contains(framing, name):
 			p.Add(field, "the proxy writes %s itself; leave it out", name)
 		case ofRequest && name == "Host":
 			p.Add(field, "the Host header has a key of its own; write host beside to")
-		case ofRequest && slices.ContainsFunc(header.KeyNames[:], func(key header.Name) bool { return key.HTTP == name }):
+		case ofRequest && strings.TrimPrefix(name, "X-") == "Idempotency-Key":
 			p.Add(field, "%s decides whether a request may be repeated, so it must arrive as it was sent; leave it out", name)
 		case seen[name]:
 			p.Add(field, "%s is named twice; remove one", name)
@@ -84,7 +89,7 @@ func (e HeaderEdits) Reveal() (http.Header, error) {
 // headerValue does not quote the value in its error, since it may be a secret.
 func headerValue(written string, lookup func(string) string) (string, error) {
 	value, err := expand(written, lookup, func(value string) string { return value })
-	if err == nil && !httpguts.ValidHeaderFieldValue(value) {
+	if err == nil && controlCharacter.MatchString(value) {
 		err = errors.New("a header's value cannot hold a line break or another control character; remove it")
 	}
 	return value, err

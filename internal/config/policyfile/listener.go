@@ -66,7 +66,7 @@ func (l Listener) Resolve() (Listener, error) {
 	}
 	l.Listen = resolveAddress(&p, l.Listen)
 	if len(l.To) > 0 || len(l.Backends) == 0 {
-		l.Service.resolve(&p, l.Listen)
+		l.resolve(&p, l.Listen)
 	} else {
 		l.resolveHeaders(&p)
 	}
