@@ -2,6 +2,7 @@ package spans
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 	"unicode"
@@ -155,6 +156,41 @@ func TestWordsThatVaryFallIntoPatternsAndRoutesDoNot(t *testing.T) {
 	}
 	if len(counts) != 32 || counts["/blog/{id}/feed"] != 15 || counts["/shops/{id}"] != 45 || !hasNote(notes, patterned, 30) {
 		t.Errorf("the names are %v, with the notes %q", counts, notes)
+	}
+}
+
+func TestAWordOfAPathStaysOnlyIfItIsShownToBeARoute(t *testing.T) {
+	var spans []made
+	want := map[string]int{}
+	for _, test := range []struct {
+		kind       Kind
+		times      int
+		path, code string
+		want       string
+	}{
+		{Server, 9, "/blog/ann", "200", "/blog/{id}"},
+		{Server, 1, "/blog/bob/comments", "200", "/blog/{id}/comments"},
+		{Server, 10, "/blog/popular", "200", "/blog/popular"},
+		{Server, 1, "/api/v2/trips/17/val", "200", "/api/v2/trips/{id}/{id}"},
+		{Server, 1, "/dispatch", "200", "/dispatch"},
+		{Server, 30, "/carla", "404", "/{id}"},
+		{Server, 1, "/trips/17", "404", "/trips/{id}"},
+		{Server, 1, "/trips/18", "200", "/trips/{id}"},
+		{Client, 30, "/wiki/ann", "200", "/wiki/{id}"},
+		{Client, 30, "/v1/holds/17/cancel", "200", "/v1/holds/{id}/cancel"},
+	} {
+		want[test.want] += test.times
+		for range test.times {
+			spans = append(spans, made{trace: len(spans) + 1, id: 1, service: "web", kind: test.kind, end: 1, tags: tags{"url.path": test.path, "http.status_code": test.code}})
+		}
+	}
+	traces, _ := read(t, asProtobuf(spans...))
+	got := map[string]int{}
+	for _, trace := range traces {
+		got[trace.Root.Name]++
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("the names are %v, want %v", got, want)
 	}
 }
 

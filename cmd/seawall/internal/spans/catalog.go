@@ -3,6 +3,7 @@ package spans
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 )
@@ -14,7 +15,7 @@ type catalog struct {
 	processes []process
 	origins   map[origin]uint32
 	services  map[string]uint32
-	guesses   map[guess]int // how many spans have each
+	guesses   map[guess]usage
 }
 
 type process struct {
@@ -29,10 +30,15 @@ type guess struct {
 	name    uint32
 }
 
+// usage counts the spans that have a name. Found leaves out those that got a 404.
+type usage struct{ spans, found int }
+
+func (u usage) plus(other usage) usage { return usage{u.spans + other.spans, u.found + other.found} }
+
 func newCatalog() *catalog {
 	return &catalog{
 		texts: []string{""}, textIDs: map[string]uint32{"": 0},
-		origins: map[origin]uint32{}, services: map[string]uint32{}, guesses: map[guess]int{},
+		origins: map[origin]uint32{}, services: map[string]uint32{}, guesses: map[guess]usage{},
 	}
 }
 
@@ -85,8 +91,12 @@ func (c *catalog) enter(e *entry, notes *notes) (err error) {
 		return err
 	}
 	r.name, r.method, r.peer = c.name(e.name, notes), c.name(e.method, notes), c.name(e.peer, notes)
-	if g := c.guessOf(r); r.flags.has(guessed) && (len(c.guesses) < 2*mostNames || c.guesses[g] > 0) {
-		c.guesses[g]++
+	if g := c.guessOf(r); r.flags.has(guessed) && (len(c.guesses) < 2*mostNames || c.guesses[g].spans > 0) {
+		one := usage{spans: 1, found: 1}
+		if r.code == http.StatusNotFound {
+			one.found = 0
+		}
+		c.guesses[g] = c.guesses[g].plus(one)
 	}
 	return nil
 }

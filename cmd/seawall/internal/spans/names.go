@@ -24,27 +24,6 @@ const (
 
 const mostSegments, mostWords = 8, 5
 
-func setOf(words string) map[string]bool {
-	set := map[string]bool{}
-	for word := range strings.FieldsSeq(words) {
-		set[word] = true
-	}
-	return set
-}
-
-var (
-	httpMethods = setOf("GET HEAD POST PUT PATCH DELETE OPTIONS CONNECT TRACE QUERY")
-	sqlVerbs    = setOf("SELECT INSERT UPDATE DELETE MERGE UPSERT REPLACE CALL EXEC WITH")
-	sqlWords    = setOf("FROM INTO SET WHERE VALUES AS")
-	// What follows one of these in a path is a person's or a secret, even if it is seen only once.
-	personal = setOf(`u user users username customer customers account accounts member members profile profiles people person
-		author authors patient patients employee employees tenant tenants org orgs organizations
-		email emails token tokens session sessions key keys invite invites reset verify`)
-	// These follow such a word, and are nobody's.
-	actions = setOf(`me self current all new add create edit update delete remove get list search find count batch export import
-		login logout signin signup register auth password profile settings preferences info details status refresh verify validate`)
-)
-
 // name gives e its name and method. Own is the name that the span has.
 func (a *attributes) name(e *entry, own string) {
 	v := &a.values

@@ -66,7 +66,7 @@ var noteTexts = [noteCount]string{
 	noServer:      "Requests with no server span, which last as long as the spans within them",
 	nested:        "Calls and requests that two libraries recorded, which count once",
 	untraced:      "Calls that show only as client spans, as those to databases and vendors do",
-	patterned:     "Names with a word that varies like an id, which fell into patterns",
+	patterned:     "Names with a word that may be an id, which fell into patterns",
 }
 
 // notes counts each kind.

@@ -1,16 +1,19 @@
 package spans
 
 import (
+	"maps"
+	"slices"
 	"strings"
 )
 
 // A word of a name may be data and not look it, as in /blog/ann. Only the other
 // names of its service show that: many different words stand in its place.
+// Where they show too little, a word of a path is taken for data, since a scenario gets published.
 
 // A branch is a node in a tree of names, word by word.
 type branch struct {
+	usage
 	next  map[string]*branch
-	spans int
 	names []guess // that end here
 }
 
@@ -53,7 +56,7 @@ func (b *branch) at(word string) *branch {
 }
 
 func (b *branch) merge(other *branch) {
-	b.spans, b.names = b.spans+other.spans, append(b.names, other.names...)
+	b.usage, b.names = b.plus(other.usage), append(b.names, other.names...)
 	for word, next := range other.next {
 		b.at(word).merge(next)
 	}
@@ -73,34 +76,56 @@ func (b *branch) varies(word string) bool {
 	switch n := len(b.next); {
 	case n > tooMany:
 		return true
-	case word == "" || word == "api" || word[0] == 'v' && len(word) <= len("v10"): // Here the routes branch out.
+	case isPrefix(word):
 		return n > dozens && 2*once > n
 	default:
 		return n > few && (3*once > n || strings.HasSuffix(word, "s"))
 	}
 }
 
-// fold puts a placeholder for the words that vary, and visits each name with its pattern.
-func (b *branch) fold(pattern, word string, visit func(g guess, pattern string)) {
+// isPrefix reports whether the routes of a service branch out after a word, as they do after /api/v2.
+func isPrefix(word string) bool {
+	return word == "" || word == "api" || word[0] == 'v' && len(word) > 1 && strings.Trim(word[1:], "0123456789") == ""
+}
+
+// unproven reports whether b is a segment of a path, with too little to show that a programmer chose it. The
+// first segment must have been found, and a later one must also be in steady use. A caller's paths prove
+// nothing beyond the first, since it may ask for the same few things again and again.
+func (b *branch) unproven(pattern, word string, kind Kind) bool {
+	const steadyUse = 10
+	_, path, isPath := strings.Cut(" "+pattern+word, " /")
+	if !isPath || word[0] != '/' {
+		return false
+	}
+	if segment := strings.ToLower(word[1:]); isPrefix(segment) || segment[0] == '{' || isCommon(segment) {
+		return false
+	}
+	segments := strings.Split(path, "/")
+	later := slices.ContainsFunc(segments[:len(segments)-1], func(segment string) bool { return !isPrefix(segment) })
+	return b.found == 0 || later && (kind == Client || b.found < steadyUse)
+}
+
+// fold puts a placeholder for the words that vary or are unproven, and visits each name with its pattern.
+func (b *branch) fold(pattern, word string, kind Kind, visit func(g guess, pattern string)) {
 	for _, g := range b.names {
 		visit(g, pattern)
 	}
-	if b.varies(word) {
-		all := b.next
-		b.next = nil
-		for word, next := range all {
-			b.at(separatorOf(word) + placeholder).merge(next)
+	varies := b.varies(word)
+	for _, word := range slices.Collect(maps.Keys(b.next)) {
+		if next, hidden := b.next[word], separatorOf(word)+placeholder; word != hidden && (varies || next.unproven(pattern, word, kind)) {
+			delete(b.next, word)
+			b.at(hidden).merge(next)
 		}
 	}
 	for word, next := range b.next {
-		next.fold(pattern+word, word, visit)
+		next.fold(pattern+word, word, kind, visit)
 	}
 }
 
 // patterns returns the pattern of each guessed name that is not its own.
 func (c *catalog) patterns(notes *notes) map[guess]uint32 {
 	trees := map[guess]*branch{}
-	for g, spans := range c.guesses {
+	for g, used := range c.guesses {
 		owner := guess{service: g.service, kind: g.kind}
 		if trees[owner] == nil {
 			trees[owner] = new(branch)
@@ -108,13 +133,13 @@ func (c *catalog) patterns(notes *notes) map[guess]uint32 {
 		b := trees[owner]
 		for _, word := range wordsOf(c.texts[g.name]) {
 			b = b.at(word)
-			b.spans += spans
+			b.usage = b.plus(used)
 		}
 		b.names = append(b.names, g)
 	}
 	patterns := map[guess]uint32{}
-	for _, tree := range trees {
-		tree.fold("", "", func(g guess, pattern string) {
+	for owner, tree := range trees {
+		tree.fold("", "", owner.kind, func(g guess, pattern string) {
 			if pattern != c.texts[g.name] {
 				notes.add(patterned)
 				patterns[g] = c.text(pattern)
