@@ -163,7 +163,7 @@ func (a *attributes) describe(e *entry, name string, failed bool) {
 	if e.kind == Internal {
 		e.kind = kindNamed(v[kindField])
 	}
-	if v[databaseField] != "" || v[statementField] != "" {
+	if v[databaseField] != "" || v[statementField] != "" || isDriverSpan(name) {
 		if e.kind == Internal && v[databaseField] != "" { // Some drivers give no kind.
 			e.kind = Client
 		}
@@ -171,6 +171,7 @@ func (a *attributes) describe(e *entry, name string, failed bool) {
 			e.flags |= database
 		}
 	}
+	markSetUp(e, name)
 	e.code, e.resends = uint16(a.number(codeField, 999)), uint8(min(a.number(resendsField, 1<<30), 255))
 	e.status, e.probability = a.status(failed, int(e.code)), a.probability()
 	a.name(e, strings.TrimSpace(name))

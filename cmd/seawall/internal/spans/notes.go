@@ -34,6 +34,7 @@ const (
 	noKind
 	noServer
 	nested
+	noRequest
 	untraced
 	patterned
 	noteCount
@@ -65,6 +66,7 @@ var noteTexts = [noteCount]string{
 	noKind:        "Spans with no kind, which count as requests since their service is not their parent's",
 	noServer:      "Requests with no server span, which last as long as the spans within them",
 	nested:        "Calls and requests that two libraries recorded, which count once",
+	noRequest:     "Spans for connecting that belong to no request, which were left out",
 	untraced:      "Calls that show only as client spans, as those to databases and vendors do",
 	patterned:     "Names with a word that may be an id, which fell into patterns",
 }

@@ -47,6 +47,7 @@ const (
 	follows        // its parent did not wait for it
 	inferred
 	partial
+	setUp // it is a step around a call, such as connecting
 )
 
 func (f flags) has(flag flags) bool { return f&flag != 0 }

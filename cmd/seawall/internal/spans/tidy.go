@@ -68,6 +68,10 @@ func (t *tidier) tidy(records []record, to *sorter) error {
 			t.notes.add(parentless)
 		}
 		for _, root := range t.shape(top, 1) {
+			if root.flags.has(setUp) && !root.leadsAway() {
+				t.notes.add(noRequest)
+				continue
+			}
 			t.align(root, 0)
 			if root.probability = probability; orphaned {
 				root.flags |= partial

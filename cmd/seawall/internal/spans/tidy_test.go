@@ -23,6 +23,32 @@ func changed(spans []made, change func(*made)) []made {
 	return spans
 }
 
+func TestTheStepsAroundAQueryAreNoCalls(t *testing.T) {
+	postgres := tags{"db.system.name": "postgresql"}
+	traces, notes := read(t, asProtobuf(
+		made{id: 1, service: "web", kind: Server, name: "home", end: 100},
+		made{id: 2, parent: 1, service: "web", kind: Client, name: "pg-pool.connect", end: 40, tags: postgres},
+		made{id: 3, parent: 1, service: "web", kind: Client, name: "sql.conn.reset_session", start: 40, end: 41},
+		made{id: 4, parent: 1, service: "web", kind: Client, name: "sql.conn.query", start: 41, end: 80, tags: tags{"db.statement": "SELECT 1"}},
+		made{id: 5, parent: 1, service: "web", kind: Client, name: "sql.rows", start: 80, end: 81},
+		made{id: 6, parent: 1, service: "web", kind: Client, name: "sql.tx.commit", start: 81, end: 90},
+		made{id: 7, parent: 1, service: "web", kind: Client, name: "connect", start: 90, end: 99, tags: tags{"peer.service": "phone"}},
+		made{trace: 2, id: 8, service: "web", name: "tcp.connect", end: 9},
+		made{trace: 2, id: 9, parent: 8, service: "web", kind: Client, name: "dns.lookup", end: 5},
+	))
+	var called []string
+	for _, trace := range traces {
+		trace.Root.Walk(func(s *Span) {
+			if s.Kind == Client {
+				called = append(called, s.Peer)
+			}
+		})
+	}
+	if len(traces) != 1 || !slices.Equal(called, []string{"database", "database", "phone"}) || !hasNote(notes, noRequest, 1) {
+		t.Errorf("%s\n%q", outline(traces...), notes)
+	}
+}
+
 func TestUntidyTracesGiveATreeAndANote(t *testing.T) {
 	web := made{id: 1, service: "web", kind: Server, name: "home", end: 100}
 	get := tags{"http.method": "GET", "http.url": "http://pay.example.com/"}
