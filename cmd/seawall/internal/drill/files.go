@@ -60,7 +60,11 @@ func ReadFiles(scenarioPath, policyPath string) (f Files, err error) {
 	if !holdsSettings.Match(f.Policy.Text) {
 		f.Policy.Text = firstLines(f.Policy)
 	}
-	_, err = policyfile.Parse(policyPath, f.Policy.Text)
+	policy, err := policyfile.Parse(policyPath, f.Policy.Text)
+	if err == nil && policy.DryRun { // To end that would put every policy in force, also those that the drill does not see.
+		err = errors.New("--fix: the policy file has dry_run: true at its top, so nothing in it can cure a finding; " +
+			"fix a copy without that line, and add the line again to watch the cures before they are in force")
+	}
 	return f, err
 }
 
