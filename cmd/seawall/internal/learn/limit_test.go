@@ -5,10 +5,14 @@ package learn
 import (
 	"context"
 	"flag"
+	"fmt"
 	"math"
+	"os"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/seawall-go/seawall/cmd/seawall/internal/spans"
 )
 
 var (
@@ -244,6 +248,27 @@ func TestALongRequestIsNotTakenForABacklog(t *testing.T) {
 	}, 320, 3000, 1).learn(t, Options{})
 	if r.Capacity == nil || len(r.Limits) != 2 || !within(r.Capacity.Rate, 505, 0.1) {
 		t.Errorf("want two limits, and a capacity of 505:\n%s", r)
+	}
+}
+
+// The file has the start and the end, in milliseconds, of each call from a Node.js program
+// that was short of CPU to a server that takes any number of calls at once.
+func TestABusyEventLoopIsNoLimitOfWhatItCalls(t *testing.T) {
+	text, err := os.ReadFile("testdata/event-loop.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var a app
+	for line := range strings.Lines(string(text)) {
+		var from, to float64
+		if _, err := fmt.Sscan(line, &from, &to); err != nil {
+			t.Fatal(err)
+		}
+		call := spans.Span{Service: "web", Kind: spans.Client, Name: "GET /", Peer: "vendor", Start: duration(from / 1000), End: duration(to / 1000)}
+		a.traces = append(a.traces, &spans.Trace{Root: &call})
+	}
+	if r := a.learn(t, Options{}); len(r.Limits) > 0 || r.Traces < 200 {
+		t.Error(r)
 	}
 }
 

@@ -203,7 +203,11 @@ func (l *line) holds(v verdict) bool {
 	if v.score() < leastEvidence || v.spells+v.waiters/longSpell < fewestSpells || v.early*3 > v.waiters || v.unlike {
 		return false
 	}
-	return v.evidence-l.placebo().weigh(v.queue).evidence > min(v.evidence/2, leastEvidence+float64(v.waiters)/3)
+	placebo, lead := l.placebo().weigh(v.queue).evidence, leastEvidence+float64(v.waiters)/3
+	if placebo < leastEvidence { // Otherwise the placebo would pass for a queue itself, as it does in a busy event loop.
+		lead = min(lead, v.evidence/2)
+	}
+	return v.evidence-placebo > lead
 }
 
 // placebo returns the same passages with the spaces between them shuffled. A service that is slow for
