@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -15,18 +14,15 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/seawall-go/seawall/e2e/internal/built"
 )
 
 // command is the path of the built seawall.
 var command string
 
 func TestMain(m *testing.M) {
-	dir := must(os.MkdirTemp("", "seawall-e2e"))
-	defer os.RemoveAll(dir)
-	command = filepath.Join(dir, "seawall")
-	if out, err := exec.Command("go", "build", "-C", "..", "-o", command, "./cmd/seawall").CombinedOutput(); err != nil {
-		log.Panicf("building the command: %v\n%s", err, out)
-	}
+	defer built.Command("..", &command)()
 	m.Run()
 }
 

@@ -6,14 +6,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"log"
 	"math"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"sync"
@@ -26,18 +22,15 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
+
+	"github.com/seawall-go/seawall/e2e/internal/built"
 )
 
 // command is the path of the built seawall.
 var command string
 
 func TestMain(m *testing.M) {
-	dir := must(os.MkdirTemp("", "seawall-chain"))
-	defer os.RemoveAll(dir)
-	command = filepath.Join(dir, "seawall")
-	if out, err := exec.Command("go", "build", "-C", "../..", "-o", command, "./cmd/seawall").CombinedOutput(); err != nil {
-		log.Panicf("building the command: %v\n%s", err, out)
-	}
+	defer built.Command("../..", &command)()
 	m.Run()
 }
 

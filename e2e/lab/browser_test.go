@@ -9,13 +9,14 @@ import (
 	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/seawall-go/seawall/e2e/internal/built"
 )
 
 // patience only ends a test that would hang.
@@ -35,12 +36,7 @@ func must[T any](value T, err error) T {
 }
 
 func TestMain(m *testing.M) {
-	dir := must(os.MkdirTemp("", "seawall-lab"))
-	defer os.RemoveAll(dir)
-	command = filepath.Join(dir, "seawall")
-	if out, err := exec.Command("go", "build", "-C", "../..", "-o", command, "./cmd/seawall").CombinedOutput(); err != nil {
-		log.Panicf("building the command: %v\n%s", err, out)
-	}
+	defer built.Command("../..", &command)()
 	var stop func() error
 	site, stop = startLab()
 	defer stop() //nolint:errcheck // One test looks at how it ends.

@@ -4,7 +4,6 @@ package manual_test
 
 import (
 	"fmt"
-	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/seawall-go/seawall/e2e/internal/built"
 )
 
 var (
@@ -20,12 +21,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	dir := must(os.MkdirTemp("", "seawall-manual"))
-	defer os.RemoveAll(dir)
-	command = filepath.Join(dir, "seawall")
-	if err := run(root, "go", "build", "-o", command, "./cmd/seawall"); err != nil {
-		log.Panicf("building the command: %v", err)
-	}
+	defer built.Command(root, &command)()
 	m.Run()
 }
 
