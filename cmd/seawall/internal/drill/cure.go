@@ -126,23 +126,38 @@ func (p *proof) yields(ctx context.Context) (string, error) {
 	return fmt.Sprintf("it still happens with %v", *f), nil
 }
 
+// mostRepeated is how many faults are tried again under each further seed.
+const mostRepeated = 4
+
 // persists returns the first of the faults with which sys still has a candidate's weakness, or
 // has it at another service where it is not known. It returns nil if there is none.
+// The first faults are tried under every seed, or else the least cure would be one that was lucky.
 func (d *drill) persists(ctx context.Context, sys *system, l candidate, faults []Fault, known []string) (*Fault, error) {
-	// The batches are of a fixed size, so that the count of runs does not follow the cores.
-	for batch := range slices.Chunk(faults, 2) {
-		left, err := each(ctx, batch, func(ctx context.Context, f Fault) (bool, error) {
-			h, err := d.judge(ctx, sys, l, f, d.Seed)
-			return h != nil && (h.service == l.service || !slices.Contains(known, findingID(h.kind, h.service))), err
-		})
-		if err != nil {
-			return nil, err
+	for _, seed := range d.provingSeeds() {
+		// The batches are of a fixed size, so that the count of runs does not follow the cores.
+		for batch := range slices.Chunk(faults, 2) {
+			left, err := each(ctx, batch, func(ctx context.Context, f Fault) (bool, error) {
+				h, err := d.judge(ctx, sys, l, f, seed)
+				return h != nil && (h.service == l.service || !slices.Contains(known, findingID(h.kind, h.service))), err
+			})
+			if err != nil {
+				return nil, err
+			}
+			if i := slices.Index(left, true); i >= 0 {
+				return &batch[i], nil
+			}
 		}
-		if i := slices.Index(left, true); i >= 0 {
-			return &batch[i], nil
-		}
+		faults = faults[:min(len(faults), mostRepeated)]
 	}
 	return nil, nil
+}
+
+// provingSeeds returns those under which a cure must hold. A system that needs a miniature can afford only one.
+func (d *drill) provingSeeds() []uint64 {
+	if d.divisor > 1 {
+		return d.seeds()[:1]
+	}
+	return d.seeds()
 }
 
 // failsItsFile runs the cured variant from the very text that the user gets.
@@ -151,11 +166,7 @@ func (p *proof) failsItsFile(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	seeds := p.seeds()
-	if p.divisor > 1 {
-		seeds = seeds[:1]
-	}
-	flaws, err := each(ctx, seeds, func(ctx context.Context, seed uint64) (string, error) {
+	flaws, err := each(ctx, p.provingSeeds(), func(ctx context.Context, seed uint64) (string, error) {
 		run, err := p.simulate(ctx, scenarios[1], seed, toTheEnd)
 		if err != nil || run.Expectations[0].Met {
 			return "", err

@@ -178,3 +178,17 @@ load: [{to: web, rate: 4/s, patience: 400ms}]`, "", drill.Options{MaxFaults: 1})
 		t.Errorf("%v\n%s", r, policy)
 	}
 }
+
+func TestAChangeIsNotLeftOutThatOnlyOneSeedCanDoWithout(t *testing.T) {
+	// With a budget in one of the guards, the attempts for each call are just about the most that are allowed.
+	r, system, _ := fix(t, `
+duration: 10s
+outbound:
+  a: {timeout: {attempt: 200ms}, retry: {attempts: 4, base: 1ms, budget: off}, breaker: off}
+  b: {timeout: {attempt: 200ms}, retry: {attempts: 4, base: 1ms, budget: off}, breaker: off}
+services: {db: {work: 1ms}}
+load: [{name: a, to: db, rate: 10/s, outbound: a}, {name: b, to: db, rate: 10/s, outbound: b}]`, "", drill.Options{MaxFaults: 2})
+	if !r.Passed || strings.Contains(system, "budget: off") {
+		t.Errorf("%v\n%s", r, system)
+	}
+}
