@@ -19,6 +19,8 @@ import (
 
 	"github.com/seawall-go/seawall/cmd/seawall/internal/learn"
 	"github.com/seawall-go/seawall/cmd/seawall/internal/spans"
+	"github.com/seawall-go/seawall/internal/config/document"
+	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/sim/scenario"
 	"github.com/seawall-go/seawall/ratelimit"
 )
@@ -102,6 +104,9 @@ func (c *learnCommand) checkOut() error {
 		_, err := scenario.Read(c.Out)
 		isExport = err != nil
 	}
+	if old.Mode().IsRegular() && isPolicyFile(c.Out) {
+		return fmt.Errorf("--out would write the scenario over the policy file %s; name a file such as system.yaml", c.Out)
+	}
 	if isExport || slices.ContainsFunc(c.Files, func(path string) bool {
 		input, err := os.Stat(path)
 		return err == nil && os.SameFile(input, old)
@@ -109,6 +114,14 @@ func (c *learnCommand) checkOut() error {
 		return fmt.Errorf("--out would write the scenario over %s; name a file such as system.yaml", c.Out)
 	}
 	return nil
+}
+
+func isPolicyFile(path string) bool {
+	text, err := document.ReadFile(path)
+	if err == nil {
+		_, err = policyfile.Parse(path, text)
+	}
+	return err == nil
 }
 
 func (c *learnCommand) receive(ctx context.Context, into *spans.Recording) error {
