@@ -13,7 +13,7 @@ func TestThePagesOnTracesQuoteTheProduct(t *testing.T) {
 	dir, printed := t.TempDir(), ""
 	for _, args := range []string{
 		"learn example --out system.yaml",
-		"drill system.yaml --fix seawall.yaml --max-faults 16", // The harshest faults give the same cures in a fraction of the time.
+		"drill system.yaml --fix seawall.yaml --max-faults 16", // The harshest faults show the same findings in a fraction of the time.
 	} {
 		cmd := exec.Command(command, strings.Fields(args)...)
 		cmd.Dir = dir
