@@ -1,3 +1,8 @@
+// These runs are long and have one thread each, so the race detector would find
+// nothing and make them far slower. "make test" runs them without it.
+
+//go:build !race
+
 package scoreboard
 
 import (
