@@ -12,13 +12,24 @@ import (
 	"github.com/seawall-go/seawall/internal/adapter/routing"
 )
 
-// isHopByHop reports whether a header is about one connection, given that message's Connection header.
-func isHopByHop(name string, connection []string) bool {
+// isHopByHop reports whether a header is always about one connection.
+func isHopByHop(name string) bool {
 	switch name {
 	case "Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade":
 		return true
 	}
-	return hasToken(connection, name)
+	return false
+}
+
+// dropNamed removes the headers that a Connection header names. It reads that list once, since a sender can make both long.
+func dropNamed(h http.Header, connection []string) {
+	for _, line := range connection {
+		for item := range strings.SplitSeq(line, ",") {
+			if name := textproto.TrimString(item); name != "keep-alive" { // It goes anyway, and its canonical form costs an allocation.
+				h.Del(name)
+			}
+		}
+	}
 }
 
 // hasToken reports whether a header that is a list holds token, in any letter case.
@@ -38,12 +49,12 @@ func hasToken(lines []string, token string) bool {
 func forward(r *http.Request, gate *inbound.Config) http.Header {
 	in, out := r.Header, make(http.Header, len(r.Header)+4)
 	proxy, peer := routing.ComesFrom(gate.TrustedProxies, r.RemoteAddr), routing.ComesFrom(gate.TrustedPeers, r.RemoteAddr)
-	connection := in["Connection"]
 	for name, values := range in {
-		if !isHopByHop(name, connection) && (proxy || !namesClient(name)) && (peer || !hasPrefix(name, "seawall-")) {
+		if !isHopByHop(name) && (proxy || !namesClient(name)) && (peer || !hasPrefix(name, "seawall-")) {
 			out[name] = slices.Clip(values)
 		}
 	}
+	dropNamed(out, in["Connection"])
 	if hasToken(in["Te"], "trailers") {
 		out["Te"] = []string{"trailers"}
 	}

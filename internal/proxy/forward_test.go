@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/seawall-go/seawall/inbound"
 )
 
 func dumps(w http.ResponseWriter, r *http.Request) {
@@ -252,5 +254,22 @@ func TestARepeatAnnouncesOnlyTheTrailersThatTheClientDid(t *testing.T) {
 	conn := r.dial("PUT / HTTP/1.1\r\nHost: a\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nit\r\n0\r\nSum: 42\r\n\r\n")
 	if got, _ := io.ReadAll(conn); !strings.HasSuffix(string(got), "0 map[Sum:[42]]") {
 		t.Errorf("got %q", got)
+	}
+}
+
+// To search the list for each header would take hours.
+func TestALongConnectionHeaderIsReadOnceHoweverManyHeadersThereAre(t *testing.T) {
+	t.Parallel()
+	const headers = 100_000
+	h := http.Header{"Connection": {strings.Repeat(",", 4<<20), "keep-alive, x-7 ,X-8"}}
+	for i := range headers {
+		h[fmt.Sprint("X-", i)] = []string{""}
+	}
+	request := forward(&http.Request{Header: h}, new(inbound.Config))
+	dropHopByHop(h)
+	for _, got := range []http.Header{request, h} {
+		if got["Connection"] != nil || got["X-7"] != nil || got["X-8"] != nil || got["X-9"] == nil || len(got) < headers-2 {
+			t.Errorf("%d headers are left, with %q", len(got), [][]string{got["X-7"], got["X-8"], got["X-9"]})
+		}
 	}
 }

@@ -37,8 +37,8 @@ func (x *exchange) pass(transport http.RoundTripper, out *http.Request) {
 }
 
 func dropHopByHop(h http.Header) {
-	connection := h["Connection"]
-	maps.DeleteFunc(h, func(name string, _ []string) bool { return isHopByHop(name, connection) })
+	dropNamed(h, h["Connection"])
+	maps.DeleteFunc(h, func(name string, _ []string) bool { return isHopByHop(name) })
 }
 
 func addHeaders(to, from http.Header) {
