@@ -182,3 +182,13 @@ func TestTheLibrarysRulesRetryA503AndCountIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAPathThatServersReadInTwoWaysCannotLeaveItsBackend(t *testing.T) {
+	t.Parallel()
+	r := start(t, "proxy: {listen: 0, backends: {match: /mail/, to: %q}}", serve(t, dumps).URL)
+	for target, want := range map[string]string{`/mail/..\keys`: "/mail/..%5Ckeys", "/keys#/../mail/": "/keys%23/../mail/"} {
+		if got, _ := io.ReadAll(r.dial("GET " + target + " HTTP/1.0\r\n\r\n")); !strings.Contains(string(got), "GET "+want+" HTTP/1.1") {
+			t.Errorf("%s arrived as %s", target, got)
+		}
+	}
+}

@@ -105,21 +105,21 @@ func asksToUpgrade(r *http.Request) bool {
 		!strings.Contains(strings.ToLower(strings.Join(offers, ",")), "h2c")
 }
 
-// targetOf returns the path and query as the client has spelt them.
-func targetOf(r *http.Request, gate *inbound.Config) string {
+// targetOf returns the path and query as the client has spelt them. If routed, the path has chosen a route or a backend.
+func targetOf(r *http.Request, routed bool) string {
 	target := r.RequestURI
 	if r.URL.Scheme != "" { // An upstream is sent no scheme and host. RawPath has any spelling but the usual one.
 		if target = cmp.Or(r.URL.RawPath, r.URL.EscapedPath(), "/"); r.URL.ForceQuery || r.URL.RawQuery != "" {
 			target += "?" + r.URL.RawQuery
 		}
 	}
-	if path, _, _ := strings.Cut(target, "?"); len(gate.Routes) > 0 && strings.ContainsAny(path, `#\`) {
+	if path, _, _ := strings.Cut(target, "?"); routed && strings.ContainsAny(path, `#\`) {
 		target = ambiguous.Replace(path) + target[len(path):]
 	}
 	return strings.ReplaceAll(target, " ", "%20") // HTTP/2 lets it in, and it would end the target in HTTP/1.
 }
 
-// Many servers end a path at # and read \ as a slash. They would serve another route than the gate has admitted.
+// Many servers end a path at # and read \ as a slash. They would serve another path than the one that was matched.
 var ambiguous = strings.NewReplacer("#", "%23", `\`, "%5C")
 
 func namesClient(header string) bool {

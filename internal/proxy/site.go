@@ -76,7 +76,8 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // rewrite returns the request for the upstreams. Its trailers are those of in, which come when the body ends.
 func (s *site) rewrite(x *exchange, in *http.Request) *http.Request {
 	out, gate := in.WithContext(x), hidden.Of(s.gate).Config()
-	out.Host, out.RequestURI, out.Close = cmp.Or(s.config.Host, in.Host), targetOf(in, gate), false
+	routed := len(gate.Routes) > 0 || len(s.config.Backends) > 0
+	out.Host, out.RequestURI, out.Close = cmp.Or(s.config.Host, in.Host), targetOf(in, routed), false
 	out.Header = forward(in, gate)
 	if in.ContentLength == 0 {
 		out.Body = nil
