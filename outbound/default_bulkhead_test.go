@@ -141,6 +141,7 @@ func TestADependencyThatIsFarSlowerForGoodIsLearnt(t *testing.T) {
 func TestOneHungReplicaTakesNeitherTheWorkersNorTheOtherReplicasCalls(t *testing.T) {
 	run(t, outbound.Config{Retry: noRetry}, func(t *testing.T, g *outbound.Guard) {
 		changes, p := states(g, "bulkhead"), warm(t, g.Do, 30)
+		p.every += time.Nanosecond // What happens at one instant has no fixed order, so no arrival may fall on an answer.
 		during := p.send(t, 30*time.Second, everyNth(4, hang, answers))
 		s := g.Stats().Bulkhead
 		after := p.send(t, 20*time.Second, answers)

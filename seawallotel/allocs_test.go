@@ -2,6 +2,7 @@ package seawallotel_test
 
 import (
 	"context"
+	"math"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -39,6 +40,17 @@ func throughGate(c inbound.Config, route string, fn func(context.Context) error)
 		g := must(inbound.New(c))
 		return g, func() { _ = g.Serve(ctx, inbound.Request{Route: route, Client: "client"}, fn) }
 	}
+}
+
+// allocations calls f 101 times, and returns the fewest that a call took. A mean
+// would vary, since under the race detector a sync.Pool drops items at random.
+func allocations(f func()) float64 {
+	f()
+	fewest := math.Inf(1)
+	for range 50 {
+		fewest = min(fewest, testing.AllocsPerRun(1, f))
+	}
+	return fewest
 }
 
 func TestMetricsAddNoAllocationToACall(t *testing.T) {
@@ -81,7 +93,7 @@ func TestMetricsAddNoAllocationToACall(t *testing.T) {
 				r := watch(t, policy)
 				bare()
 				watched()
-				if without, with := testing.AllocsPerRun(100, bare), testing.AllocsPerRun(100, watched); with > without {
+				if without, with := allocations(bare), allocations(watched); with > without {
 					t.Errorf("%s takes %v allocations with metrics, and %v without", name, with, without)
 				}
 				if len(r.holding(c.shows)) != 1 {

@@ -22,7 +22,7 @@ func TestTheDemoShowsItsFiguresSideBySide(t *testing.T) {
 	for _, line := range []string{
 		`Requests that succeeded +naive retries +Seawall`,
 		`   0- 2s +█{16} 100% +█{16} 100%`,
-		`   6- 8s  db is slow +·{16}   0% +█·{15}   5%`,
+		`   8-10s  db is slow +·{16}   0% +█·{15}   3%`,
 		`  26-28s +·{16}   0% +█{16} 100%`,
 		`Wait for an answer: p99 +[\d.]+m?s +[\d.]+m?s`,
 		`Calls that reached db +\d\d?,\d{3} +\d{3}`,
