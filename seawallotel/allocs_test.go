@@ -2,7 +2,6 @@ package seawallotel_test
 
 import (
 	"context"
-	"math"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -42,20 +41,9 @@ func throughGate(c inbound.Config, route string, fn func(context.Context) error)
 	}
 }
 
-// allocations calls f 101 times, and returns the fewest that a call took. A mean
-// would vary, since under the race detector a sync.Pool drops items at random.
-func allocations(f func()) float64 {
-	f()
-	fewest := math.Inf(1)
-	for range 50 {
-		fewest = min(fewest, testing.AllocsPerRun(1, f))
-	}
-	return fewest
-}
-
 func TestMetricsAddNoAllocationToACall(t *testing.T) {
 	once, noBreaker := ratelimit.Config{Rate: ratelimit.Per(1, time.Hour)}, breaker.Config{Off: true}
-	endless := retry.Config{Budget: retry.BudgetConfig{Off: true}}
+	endless := retry.Config{Jitter: retry.NoJitter, Budget: retry.BudgetConfig{Off: true}} // A very short wait takes fewer allocations.
 	paths := map[string]struct {
 		path  path
 		shows string // that the way was taken
@@ -93,7 +81,7 @@ func TestMetricsAddNoAllocationToACall(t *testing.T) {
 				r := watch(t, policy)
 				bare()
 				watched()
-				if without, with := allocations(bare), allocations(watched); with > without {
+				if without, with := testing.AllocsPerRun(100, bare), testing.AllocsPerRun(100, watched); with > without {
 					t.Errorf("%s takes %v allocations with metrics, and %v without", name, with, without)
 				}
 				if len(r.holding(c.shows)) != 1 {
