@@ -1,3 +1,7 @@
+// Under the race detector, fmt's pool drops buffers at random, and so allocations vary. "make test" runs this without it.
+
+//go:build !race
+
 package seawallotel_test
 
 import (
