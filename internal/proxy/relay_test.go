@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/seawall-go/seawall/breaker"
 )
@@ -301,5 +303,19 @@ func TestWhileNoHealthCheckPassesTheDeadAreStillSetAside(t *testing.T) {
 	}
 	if s := r.guard(); s.Retry.Retried > 0 {
 		t.Errorf("failovers took %d retries", s.Retry.Retried)
+	}
+}
+
+func TestABrokenResponseEndsThoughItsClientHoldsBackTheBody(t *testing.T) {
+	t.Parallel()
+	r := before(t, func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nContent-Length: 100\r\n\r\nearly")
+	})
+	conn := r.dial("PUT / HTTP/1.1\r\nHost: a\r\nExpect: 100-continue\r\nContent-Length: 10\r\n\r\n")
+	_ = conn.SetReadDeadline(time.Now().Add(20 * time.Second))
+	if answer, err := io.ReadAll(conn); os.IsTimeout(err) || !strings.HasSuffix(string(answer), "early") {
+		t.Errorf("the client read %q, %v", answer, err)
 	}
 }

@@ -94,15 +94,20 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.requests.Add(1)
 	defer s.requests.Add(-1)
 	w = &closingWriter{ResponseWriter: w, leaving: &s.leaving}
-	s.recorder.Load().Serve(w, r, s.dispatch)
-	// What net/http does from here on has no time limit of its own.
-	if r.ProtoMajor == 1 {
-		control, end := http.NewResponseController(w), time.Now().Add(min(finishTimeout, s.http.ReadHeaderTimeout))
-		if r.ContentLength != 0 {
-			_ = control.SetReadDeadline(end) // It fails only on a closed connection.
+	// What net/http does afterwards has no time limit of its own. It reads the rest of the body even
+	// after a panic, before it closes the connection, and the client may be holding that back.
+	var grace time.Duration
+	defer func() {
+		if r.ProtoMajor == 1 {
+			control, end := http.NewResponseController(w), time.Now().Add(grace)
+			if r.ContentLength != 0 {
+				_ = control.SetReadDeadline(end) // It fails only on a closed connection.
+			}
+			_ = control.SetWriteDeadline(end.Add(s.http.IdleTimeout))
 		}
-		_ = control.SetWriteDeadline(end.Add(s.http.IdleTimeout))
-	}
+	}()
+	s.recorder.Load().Serve(w, r, s.dispatch)
+	grace = min(finishTimeout, s.http.ReadHeaderTimeout)
 }
 
 func (s *server) dispatch(w http.ResponseWriter, r *http.Request) {
