@@ -152,7 +152,9 @@ func TestTheServerGetsTheShortestDeadline(t *testing.T) {
 func TestAHangIsATimeoutOfTheGuardsAndAFailure(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, w way) {
 		guard := newGuard(t, outbound.Config{Timeout: timeout.Config{Attempt: 50 * time.Millisecond}})
-		err := w.call(t.Context(), client(t, guard), serve(t, nil, func(ctx context.Context, _ func()) error { <-ctx.Done(); return ctx.Err() }))
+		// A server that answered at the deadline which it was sent would race with the guard's own.
+		hang := func(context.Context, func()) error { <-t.Context().Done(); return nil }
+		err := w.call(t.Context(), client(t, guard), serve(t, nil, hang))
 		if got := guard.Stats(); connect.CodeOf(err) != connect.CodeDeadlineExceeded || got.TimedOut != 1 || got.Failed != 1 {
 			t.Errorf("got %v, and %+v", err, got.Counts)
 		}
