@@ -22,6 +22,12 @@ func (a *adapterAPI) TakesKeys(route string) bool {
 	return a.gate.settings.Load().routeOf(route).keeper != nil
 }
 
+// Overloaded reports whether the shedder holds requests back, or has just refused some.
+func (a *adapterAPI) Overloaded() bool {
+	s := a.gate.shedder.Stats()
+	return s.Queued > 0 || s.Shedding
+}
+
 // Serve is [Gate.Serve] for a request that came with hints, and whose reply will carry
 // some. An adapter passes exempt requests by, so one that comes here was routed
 // before an update, and is gated.

@@ -38,5 +38,11 @@ func (a *adapterAPI) HasQuota() bool { return a.guard.settings.Load().quota != n
 // Hold holds back all calls for d, because a response to the call of ctx has asked for that.
 func (a *adapterAPI) Hold(ctx context.Context, d time.Duration) { a.guard.hold(ctx, d) }
 
+// Full reports whether the bulkhead has no slot left.
+func (a *adapterAPI) Full() bool {
+	s := a.guard.bulkheadStats(a.guard.settings.Load())
+	return s.Limit > 0 && s.InFlight >= s.Limit
+}
+
 // CountSend counts a send to the guard's dependency that has passed the guard by.
 func (a *adapterAPI) CountSend() { a.guard.sent.Add(1) }

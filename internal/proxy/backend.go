@@ -9,9 +9,11 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/check/route"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
 	"github.com/seawall-go/seawall/internal/env"
+	"github.com/seawall-go/seawall/internal/hidden"
 	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 	"github.com/seawall-go/seawall/outbound"
 )
@@ -50,6 +52,12 @@ type setup struct {
 	guard             outbound.Config
 	trust             *tls.Config
 	request, response headerEdits
+	overloaded        func() bool // nil until the gate and the guard are known
+}
+
+// overloadOf returns a function that reports whether the gate or the guard has run out of room.
+func overloadOf(gate *inbound.Gate, guard *outbound.Guard) func() bool {
+	return func() bool { return hidden.Of(gate).Overloaded() || hidden.Of(guard).Full() }
 }
 
 func loadSetup(c policyfile.Listener, s policyfile.Service, guard outbound.Config, logger *slog.Logger) (setup, error) {
@@ -57,7 +65,7 @@ func loadSetup(c policyfile.Listener, s policyfile.Service, guard outbound.Confi
 	request, requestErr := loadEdits(c.RequestHeaders, s.RequestHeaders)
 	response, responseErr := loadEdits(c.ResponseHeaders, s.ResponseHeaders)
 	c.Service = s
-	return setup{c, guard, trust, request, response}, errors.Join(trustErr, requestErr, responseErr)
+	return setup{config: c, guard: guard, trust: trust, request: request, response: response}, errors.Join(trustErr, requestErr, responseErr)
 }
 
 // A router hands each request to the site of its backend.

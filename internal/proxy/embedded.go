@@ -42,7 +42,7 @@ type Embedded struct {
 
 // Embed returns the listener of c, which is resolved. It has no upstreams yet.
 func Embed(c policyfile.Listener, gate *inbound.Gate, guard *outbound.Guard, around Surroundings) *Embedded {
-	e := &Embedded{setup: setup{config: c, guard: guard.Config()}}
+	e := &Embedded{setup: setup{config: c, guard: guard.Config(), overloaded: overloadOf(gate, guard)}}
 	e.pool = newPool("", slog.New(slog.DiscardHandler), around, nil)
 	e.cache.now = func() time.Time { return around.Env.Time(around.Env.Now()) }
 	b := &backend{pool: e.pool}

@@ -121,6 +121,7 @@ func (l *listener) prepare(file *policyfile.File, c policyfile.Listener) (commit
 			_ = b.ownGuard.Update(setups[i].guard)
 			hidden.Of(b.ownGuard).AllowFaults(file.Admin.AllowFaults)
 			b.guard.Store(cmp.Or(guards[s.Outbound], b.ownGuard))
+			setups[i].overloaded = overloadOf(gate, b.guard.Load())
 			b.pool.update(setups[i])
 			next.backends = append(next.backends, b)
 		}

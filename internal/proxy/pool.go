@@ -145,7 +145,7 @@ func (p *pool) arrange(s setup, addresses map[string][]netip.Addr) {
 
 func (p *pool) balancing(r *poolSettings) balance.Settings[*upstream] {
 	c, guard := &r.config, &r.guard
-	s := balance.Settings[*upstream]{Failover: !guard.DryRun && !guard.Retry.Off && guard.Retry.Attempts > 1, RampUp: c.RampUp.Over}
+	s := balance.Settings[*upstream]{Failover: !guard.DryRun && !guard.Retry.Off && guard.Retry.Attempts > 1, RampUp: c.RampUp.Over, Overloaded: r.overloaded}
 	if c.Health.Path != "" {
 		s.Healthy = func(u *upstream) bool { return p.checker.Healthy(u.name) }
 	}

@@ -44,6 +44,8 @@ type Settings[T any] struct {
 	Weights map[string]int
 	// RampUp is how long an upstream that is new or has come back takes to get its whole share.
 	RampUp time.Duration
+	// Overloaded reports whether requests wait or are refused before they come to the balancer. It may be nil.
+	Overloaded func() bool
 }
 
 // New returns a balancer, which must be given upstreams before its first request.

@@ -62,9 +62,14 @@ func (r *Request[T]) MayHaveRun() bool { return r.mayHaveRun }
 func (r *Request[T]) Replied(status int, text string, advice hints.Advice) {
 	switch b := r.Balancer; {
 	case advice == hints.Safe: // It is busy, and setting it aside would only burden the rest.
+		b.hasten(r.current)
 	case status >= 500 && status != http.StatusNotImplemented:
+		b.hasten(r.current)
 		cause := errors.New("the response was " + text)
 		r.current.strike(b.env.Now(), errorStrikes, cause, b.settings.Load().canSpareOne())
+	case status == http.StatusTooManyRequests:
+		b.hasten(r.current)
+		fallthrough
 	default:
 		r.vouches = true
 	}
@@ -121,8 +126,10 @@ func (r *Request[T]) Blame(v *verdict.Verdict) {
 		return
 	case err != nil && r.Hurried && now.Sub(r.began) < time.Second: // An impatient client proves nothing.
 	case v.MayHaveRun():
+		r.Balancer.hasten(r.current)
 		r.current.strike(now, silenceStrikes, v.Err, true)
 	default:
+		r.Balancer.hasten(r.current)
 		r.current.strike(now, absenceStrikes, v.Err, true)
 	}
 	s := r.Balancer.settings.Load()

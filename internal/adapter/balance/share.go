@@ -13,6 +13,8 @@ const (
 	nearlyAsWarm = 0.9
 	// mostTurns is how many turns an upstream may save up, so that losing a tie costs it none.
 	mostTurns = 2
+	// troubles is how many signs that the warm upstreams need help end a whole ramp-up.
+	troubles = 10
 )
 
 // RampUp makes the share of u grow from a tenth to the whole, since an upstream that is
@@ -29,9 +31,33 @@ func (b *Balancer[T]) RampUp(u *Upstream[T]) {
 	b.ramping.Store(true)
 }
 
+// hasten takes a step off the ramp-ups, since cold caches cost less than requests that are lost.
+// If an upstream has failed, that is only for those that are colder. Otherwise failed is nil.
+func (b *Balancer[T]) hasten(failed *Upstream[T]) {
+	if !b.ramping.Load() || failed != nil && failed.Aside() { // A trial takes no share.
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	s, now, warmth := b.settings.Load(), b.env.Now(), 1.0
+	if failed != nil {
+		warmth = nearlyAsWarm * s.warmth(failed, now)
+	}
+	b.allWarmAt = now
+	for _, u := range s.Upstreams {
+		if s.warmth(u, now) < warmth {
+			u.warmAt = u.warmAt.Add(-s.RampUp / troubles)
+		}
+		b.allWarmAt = max(b.allWarmAt, u.warmAt)
+	}
+}
+
 // apportion chooses among upstreams that are equally fit: first a group by its weight, and
 // then the one with the least load among those whose ramp-up allows them a turn.
 func (b *Balancer[T]) apportion(s *Settings[T], equals []*Upstream[T]) (best *Upstream[T]) {
+	if b.ramping.Load() && s.Overloaded != nil && s.Overloaded() {
+		b.hasten(nil)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now := b.env.Now()
@@ -49,14 +75,21 @@ func (b *Balancer[T]) apportion(s *Settings[T], equals []*Upstream[T]) (best *Up
 			warmest, total = max(warmest, s.warmth(u, now)), total+s.warmth(u, now)
 		}
 	}
-	least := int64(math.MaxInt64)
+	least, leastWarm := int64(math.MaxInt64), int64(math.MaxInt64)
+	for _, u := range equals {
+		if in(u) && s.warmth(u, now) >= nearlyAsWarm*warmest {
+			leastWarm = min(leastWarm, u.Load())
+		}
+	}
 	for _, u := range equals {
 		if !in(u) {
 			continue
 		}
 		load := 2*u.Load() + 1
 		if warmth := s.warmth(u, now); warmth < nearlyAsWarm*warmest {
-			if u.turns = min(u.turns+warmth/total, mostTurns); u.turns < 1 {
+			// Its share is also one of the requests in flight, so it takes more when the warm ones are slow or hang.
+			underloaded := float64(u.Load()+1)*warmest <= float64(leastWarm)*warmth
+			if u.turns = min(u.turns+warmth/total, mostTurns); u.turns < 1 && !underloaded {
 				continue
 			}
 			load-- // It wins a tie, since it has few turns.

@@ -2,11 +2,13 @@ package balance_test
 
 import (
 	"context"
+	"net/http"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/seawall-go/seawall/internal/adapter/balance"
+	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/verdict"
 	"github.com/seawall-go/seawall/internal/env"
 )
@@ -95,5 +97,55 @@ func TestAChoiceAllocatesNothing(t *testing.T) {
 		if n := testing.AllocsPerRun(10, func() { r.Begin(t.Context()) }); n > 0 {
 			t.Errorf("with the weights %v: %v allocations", weights, n)
 		}
+	}
+}
+
+func TestARampUpEndsEarlyWhenTheWarmUpstreamsNeedHelp(t *testing.T) {
+	replies := func(status int, advice hints.Advice) func(*balance.Request[string]) {
+		return func(r *balance.Request[string]) { r.Replied(status, "", advice) }
+	}
+	for name, c := range map[string]struct {
+		at      string
+		trouble func(*balance.Request[string])
+		want    int // of 1,000 requests, for the new upstream
+	}{
+		"an error":                {"a", replies(http.StatusInternalServerError, ""), 500},
+		"a refusal":               {"a", replies(http.StatusServiceUnavailable, hints.Safe), 500},
+		"too many requests":       {"a", replies(http.StatusTooManyRequests, ""), 500},
+		"no reply":                {"a", func(r *balance.Request[string]) { r.Blame(verdict.Failure(errDown)) }, 500},
+		"a missing page":          {"a", replies(http.StatusNotFound, ""), 91},
+		"an error at the new one": {"b", replies(http.StatusInternalServerError, ""), 91},
+	} {
+		b, all := grouped(new(clock), balance.Settings[string]{RampUp: time.Hour}, "a b")
+		b.RampUp(all[1])
+		for n := 0; n < 20; { // Every other request succeeds, so that none is set aside.
+			r := balance.Request[string]{Balancer: b}
+			if r.Begin(t.Context()); r.Send() == c.at {
+				if n++; n%2 == 1 {
+					c.trouble(&r)
+				} else {
+					r.Replied(http.StatusOK, "", "")
+				}
+				r.Completed()
+			}
+			r.Leave()
+		}
+		if got := spread(b, 1)["b"]; got < c.want-1 || got > c.want+1 {
+			t.Errorf("after %s, ten times, the new upstream got %d requests; want %d", name, got, c.want)
+		}
+	}
+}
+
+func TestRequestsDoNotPileUpAtAWarmUpstreamThatHangs(t *testing.T) {
+	b, all := grouped(new(clock), balance.Settings[string]{RampUp: time.Hour}, "a b")
+	b.RampUp(all[1])
+	for range 1000 {
+		r := balance.Request[string]{Balancer: b}
+		if r.Begin(t.Context()); r.Send() == "b" {
+			r.Leave()
+		}
+	}
+	if hung := all[0].Load(); hung != 10 {
+		t.Errorf("%d requests hang", hung)
 	}
 }

@@ -68,6 +68,22 @@ expect: [{from: 10s, success: 98.5%% to 99.7%%}]
 variants: [{name: at once, proxy: [{outbound: app, ramp_up: off}], expect: [{from: 10s, success: at most 96%%}]}]`)
 }
 
+// One replica serves 500/s, so the other is needed as soon as it is back.
+func TestARampUpHoldsNothingBackFromAFullGateOrGuard(t *testing.T) {
+	for _, policies := range []string{
+		"{inbound: {front: {}}, outbound: {app: {bulkhead: off}}}",
+		"{inbound: {front: {shed: off}}, outbound: {app: {bulkhead: {limit: 20}}}}",
+	} {
+		runWithPolicy(t, policies, `
+duration: 8s
+proxy: [{inbound: front, outbound: app}]
+services: {app: {inbound: front, replicas: 2, workers: 10, work: 20ms}}
+load: [{to: app, rate: 800/s, even: true}]
+faults: [{at: 2s, for: 2s, service: app, replica: 2, down: true}]
+expect: [{from: 6s, success: 100%}]`)
+	}
+}
+
 func TestALoadWithAKeyGetsItsPlanAndADryRunRefusesNothing(t *testing.T) {
 	for _, proxy := range []string{"[]", "[{inbound: api}]"} {
 		run(t, `
