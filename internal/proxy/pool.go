@@ -117,6 +117,7 @@ func (p *pool) arrange(s setup, addresses map[string][]netip.Addr) {
 					fresh = append(fresh, u)
 				}
 			}
+			u.setup.Store(&next.setup)
 			// A busy connection never falls idle, so it would keep to an old address for good.
 			if u.conns.Load() == nil || moved || retrust && u.url.Scheme == "https" {
 				u.reconnect(p.dialerOf(u), s.trust)
@@ -173,7 +174,7 @@ func (r *poolSettings) checks() constantwork.CheckerConfig {
 }
 
 func (p *pool) send(u *upstream, s *httpsend.Send, req *http.Request) (*http.Response, error) {
-	p.settings.Load().request.apply(req.Header)
+	u.edit(req)
 	if p.Wire != nil {
 		return p.Wire.Send(u.name, u.conns.Load(), s, req)
 	}
@@ -195,9 +196,8 @@ func (p *pool) check(ctx context.Context, name string) error {
 	}
 	client := &http.Client{Transport: roundTripperFunc(func(req *http.Request) (*http.Response, error) {
 		req = req.Clone(ctx)
-		req.Host = r.config.Host
 		req.Header.Set("User-Agent", "seawall-health-check")
-		r.request.apply(req.Header)
+		u.edit(req)
 		return u.conns.Load().Get(req, r.guard.Timeout.Idle)
 	})}
 	origin, health := u.url.Scheme+"://"+u.url.Host, r.config.Health

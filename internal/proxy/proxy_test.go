@@ -84,10 +84,42 @@ func TestAReloadMovesTrafficAndFailsNoRequest(t *testing.T) {
 	t.Parallel()
 	const file = "{inbound: {%s: {}}, proxy: [{listen: 0, to: %q, inbound: %[1]s}]}"
 	r := start(t, file, "a", serve(t, says("old")).URL)
+	r.get("/").want(t, 200, "old")
 	r.write(file, "b", serve(t, says("new")).URL)
-	await(t, "the new upstream", func() bool { return r.get("/").want(t, 200, "").body == "new" })
-	if s := r.guard(); s.Succeeded < 2 || r.gate().Name != "b" {
-		t.Errorf("the guard has %+v behind the gate %s", s.Counts, r.gate().Name)
+	sent := int64(2) // with the first and the last
+	await(t, "the reload", func() bool {
+		sent++
+		r.get("/").want(t, 200, "")
+		return strings.Contains(r.log.String(), "msg=reloaded")
+	})
+	r.get("/").want(t, 200, "new")
+	if name := r.gate().Name; name != "b" {
+		t.Errorf("the gate is %s", name)
+	}
+	// A request is counted just after its client has the response.
+	await(t, "the guard to have counted every request", func() bool { return r.guard().Succeeded == sent })
+}
+
+func TestARequestThatWaitsThroughAReloadHasTheHostAndHeadersOfItsUpstream(t *testing.T) {
+	t.Parallel()
+	const file = `{outbound: {o: {bulkhead: {limit: 1, queue: 1, max_wait: 1m}, timeout: {attempt: 1m, total: 2m}}}, inbound: {i: {timeout: 2m, shed: off}},
+		proxy: [{listen: 0, inbound: i, outbound: o, to: %q, host: %s, request_headers: {set: {Token: %[2]s}}}]}`
+	release := make(chan struct{})
+	r := start(t, file, serve(t, func(http.ResponseWriter, *http.Request) { <-release }).URL, "old")
+	first := together(1, func(int) { r.get("/").want(t, 200, "") })
+	await(t, "the first request", func() bool { return r.upstream(0).Load() == 1 })
+	second := together(1, func(int) { r.get("/").want(t, 200, "new new") })
+	await(t, "the second request", func() bool { return r.guard().Bulkhead.Queued == 1 })
+	old := r.upstream(0)
+
+	r.write(file, serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Host, " ", r.Header.Get("Token")) }).URL, "new")
+	r.awaitLog("msg=reloaded")
+	close(release)
+	first()
+	second()
+	late := r.request(http.MethodGet, "/", nil) // It was given its upstream just before the reload.
+	if old.edit(late); late.Host != "old" || late.Header.Get("Token") != "old" {
+		t.Errorf("the old upstream would get the host %s and %v", late.Host, late.Header)
 	}
 }
 

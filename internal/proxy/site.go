@@ -77,7 +77,7 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *site) rewrite(x *exchange, in *http.Request) *http.Request {
 	out, gate := in.WithContext(x), hidden.Of(s.gate).Config()
 	routed := len(gate.Routes) > 0 || len(s.config.Backends) > 0
-	out.Host, out.RequestURI, out.Close = cmp.Or(s.config.Host, in.Host), targetOf(in, routed), false
+	out.RequestURI, out.Close = targetOf(in, routed), false
 	out.Header = forward(in, gate)
 	if in.ContentLength == 0 {
 		out.Body = nil

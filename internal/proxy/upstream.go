@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"net"
@@ -23,6 +24,8 @@ type upstream struct {
 	url   *url.URL
 	addr  netip.Addr // zero unless its name has many
 	conns atomic.Pointer[httpsend.Pool]
+	// setup is the latest that has listed it. A request may span a reload, and must not take one upstream's host or secrets to another.
+	setup atomic.Pointer[setup]
 
 	// Only the pool's periodic work uses the rest.
 	loggedAside bool
@@ -59,6 +62,13 @@ func (u *upstream) aim(req *http.Request) {
 	if strings.HasPrefix(req.RequestURI, "/") {
 		req.RequestURI = strings.TrimSuffix(u.url.EscapedPath(), "/") + req.RequestURI
 	}
+}
+
+// edit gives req the Host and the headers that the policy has for the upstream.
+func (u *upstream) edit(req *http.Request) {
+	s := u.setup.Load()
+	req.Host = cmp.Or(s.config.Host, req.Host)
+	s.request.apply(req.Header)
 }
 
 type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
