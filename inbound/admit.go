@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/observe"
 	"github.com/seawall-go/seawall/shed"
 )
@@ -78,6 +79,8 @@ func (v *visit) refused(err error) error {
 // report names and reports r, which err holds.
 func (v *visit) report(r *seawall.Rejection, err error, dryRun bool) {
 	r.Policy = v.route.limits.Policy
-	v.noteRefusal(r, err, dryRun)
+	if v.noteRefusal(r, err, dryRun); dryRun {
+		hints.Spare(v, r)
+	}
 	v.emit(seawall.Event{Kind: seawall.Refused, Err: r, DryRun: dryRun})
 }

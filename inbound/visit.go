@@ -103,7 +103,9 @@ func (v *visit) judge(err error) error {
 		}
 	}
 	if v.route.limits.DryRun && timedOut == nil {
-		timedOut = v.Overrun(now)
+		if timedOut = v.Overrun(now); timedOut != nil {
+			hints.Spare(v, timedOut)
+		}
 	}
 	if v.outcome == seawall.Success && !v.stream {
 		g.latencies.Add(now, now.Sub(v.start))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/seawall-go/seawall"
 	"github.com/seawall-go/seawall/bulkhead"
+	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/observe"
 	"github.com/seawall-go/seawall/internal/call/sizing"
 	"github.com/seawall-go/seawall/internal/call/verdict"
@@ -158,7 +159,9 @@ func (a *attempt) refused(err error) error {
 // report names and reports r, which err holds.
 func (a *attempt) report(ctx context.Context, r *seawall.Rejection, err error, dryRun bool) {
 	r.Policy = a.settings.Name
-	a.noteRefusal(r, err, dryRun)
+	if a.noteRefusal(r, err, dryRun); dryRun {
+		hints.Spare(ctx, r)
+	}
 	a.guard.emit(ctx, seawall.Event{Kind: seawall.Refused, Err: r, DryRun: dryRun})
 }
 

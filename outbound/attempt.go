@@ -7,6 +7,7 @@ import (
 	"github.com/seawall-go/seawall/breaker"
 	"github.com/seawall-go/seawall/bulkhead"
 	"github.com/seawall-go/seawall/internal/call/deadline"
+	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/internal/call/job"
 	"github.com/seawall-go/seawall/internal/call/sizing"
 	"github.com/seawall-go/seawall/internal/call/verdict"
@@ -85,6 +86,7 @@ func (a *attempt) judge(err error) error {
 	if a.settings.DryRun && timedOut == nil {
 		if timedOut = a.Overrun(now); timedOut != nil {
 			a.outcome = seawall.Failure // as the breaker would have heard it
+			hints.Spare(a.Parent(), timedOut)
 		}
 	}
 	a.answered(now, v)

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"io"
 
@@ -34,7 +35,7 @@ func (d *download) Read(p []byte) (int, error) {
 	if errors.Is(err, io.EOF) {
 		x.route.Completed()
 	} else if err != nil {
-		x.entry.Broke(err)
+		x.entry.Broke(cmp.Or(x.attempt.Limits().Expiry(), err))
 		x.noAnswer()
 		v := verdict.Failure(err)
 		if x.upload != nil && !x.upload.ended.Load() { // The client's side may be what broke.

@@ -42,7 +42,9 @@ func (x *exchange) Value(key any) any {
 }
 
 func (x *exchange) end() {
-	x.pace.pause()
+	if x.pace.pause(); x.pace.refusal != nil {
+		x.entry.Interrupted(x.pace.refusal)
+	}
 	x.route.Leave()
 	if x.upload != nil {
 		x.upload.over.Store(true)

@@ -30,6 +30,7 @@ type listener struct {
 	// ownGate serves unless a policy file has the one that the listener names.
 	ownGate *inbound.Gate
 	version atomic.Pointer[version]
+	closed  atomic.Bool
 	serving bool // only Run and its reloads use it
 }
 
@@ -63,6 +64,12 @@ func (p *Proxy) ownName(named string) string {
 }
 
 func (l *listener) backends() []*backend { return l.version.Load().backends }
+
+// close cuts off the requests under way, which must not then be taken for those of clients that left.
+func (l *listener) close() {
+	l.closed.Store(true)
+	l.server.close()
+}
 
 // outgoing reports whether l names a guard and no gate, as one for a service's own calls does.
 func (l *listener) outgoing() bool {
@@ -107,7 +114,7 @@ func (l *listener) prepare(file *policyfile.File, c policyfile.Listener) (commit
 			gate, guards = cmp.Or(maps.Collect(set.Gates())[c.Inbound], gate), maps.Collect(set.Guards())
 		}
 		l.identity.Store(identity)
-		l.recorder.Store(&telemetry.Recorder{Outputs: l.owner.outputs, Listener: l.address(), TrustedProxies: hidden.Of(gate).Config().TrustedProxies})
+		l.recorder.Store(&telemetry.Recorder{Outputs: l.owner.outputs, Listener: l.address(), Closed: &l.closed, TrustedProxies: hidden.Of(gate).Config().TrustedProxies})
 		gone, next := map[string]*backend{}, &version{config: c}
 		for _, b := range l.backends() {
 			gone[b.match] = b

@@ -49,7 +49,7 @@ func (r relay) Send(send *httpsend.Send, req *http.Request) (*http.Response, err
 	x.entry.Sent(resp, err)
 	x.pace.pause()
 	if failure, ok := errors.AsType[*httpsend.Failure](err); ok {
-		if failure.Kind == httpsend.Shortage {
+		if failure.Err = forOperators(failure.Err); failure.Kind == httpsend.Shortage {
 			r.pool.settings.Load().closeIdle()
 		}
 		return nil, err

@@ -110,9 +110,12 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	grace = min(finishTimeout, s.http.ReadHeaderTimeout)
 }
 
+var errNoConnect = errors.New("this proxy opens no tunnels with CONNECT")
+
 func (s *server) dispatch(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodConnect {
-		http.Error(w, "this proxy opens no tunnels with CONNECT", http.StatusNotImplemented)
+		telemetry.EntryOf(w).Declined("no_connect", errNoConnect)
+		http.Error(w, errNoConnect.Error(), http.StatusNotImplemented)
 	} else if h := *s.handler.Load(); r.ProtoAtLeast(1, 1) {
 		h.ServeHTTP(w, r)
 	} else {

@@ -3,6 +3,7 @@ package httpserver
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"sync"
@@ -133,6 +134,19 @@ func (c *cutoff) failure() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.err
+}
+
+// explain adds to a timeout that it was the client who was being waited for, if it was.
+func (c *cutoff) explain(timeout error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case c.err != nil:
+		return fmt.Errorf("%w, while waiting for the client to read the response", timeout)
+	case c.reading || c.readCut:
+		return fmt.Errorf("%w, while waiting for the client to send its body", timeout)
+	}
+	return timeout
 }
 
 // watchBody wraps the request's body. If relaxed, it is timed by silence, and the

@@ -46,7 +46,8 @@ type handler struct {
 // ServeHTTP implements [http.Handler].
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route := h.sites.Current().Route(func() *http.Request { return r })
-	if witness := WitnessOf(w); witness != nil {
+	witness := WitnessOf(w)
+	if witness != nil {
 		witness.Routed(route.Match)
 	}
 	if route.Exempt {
@@ -61,6 +62,9 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		custom = func() string { return h.options.ClientKey(r) }
 	}
 	request := inbound.Request{Route: route.Match, Kind: h.kind(route.Match, r, resp.call != nil), Client: route.Client(r.RemoteAddr, fields, custom)}
+	if witness != nil {
+		witness.Gated(request.Client, &resp.exchange)
+	}
 	next := h.next
 	if resp.exchange.Keyed = route.NeedsClaim(fields) && !header.IsSafe(r.Method); resp.exchange.Keyed {
 		next = &keyed{handler: h, route: route, w: resp, client: request.Client}

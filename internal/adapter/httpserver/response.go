@@ -54,7 +54,7 @@ func (w *response) serve(work once.Admitted, next http.Handler, r *http.Request)
 		r.Body = w.cutoff.watchBody(r.Body, w.relaxes())
 	}
 	defer func() {
-		if w.status == 0 { // Whatever stands outside sends the headers.
+		if w.tellExpiry(); w.status == 0 { // Whatever stands outside sends the headers.
 			w.tellQuota()
 		}
 	}()

@@ -51,6 +51,14 @@ func (c *Context) Overrun(now env.Instant) *seawall.TimeoutError {
 	return c.own(nil)
 }
 
+// Expiry returns the [*seawall.TimeoutError] of the limit of c that has ended it, or nil.
+func (c *Context) Expiry() error {
+	if c.Ending() != env.Expired || c.state.Load()&cut != 0 {
+		return nil
+	}
+	return c.own(nil)
+}
+
 var kindNames = [...]seawall.TimeoutKind{
 	Attempt: seawall.AttemptTimeout,
 	Total:   seawall.TotalTimeout,

@@ -68,8 +68,8 @@ type Exchange struct {
 	// Holds is the request's own idempotency key, if it has claimed one.
 	Holds *Held
 
-	spent, declined atomic.Bool
-	reported        atomic.Pointer[error]
+	spent, declined  atomic.Bool
+	reported, spared atomic.Pointer[error]
 }
 
 // Quota is what is left of the client's rate limit. Limit is zero if it has none.

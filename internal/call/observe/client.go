@@ -32,6 +32,9 @@ func (k clientKey) String() string {
 	return hash(k.text)
 }
 
+// ClientName returns what a [Refusal] calls client.
+func ClientName(client string) string { return keyOf(client).String() }
+
 func hash(key string) string {
 	sum := sha256.Sum256([]byte(key))
 	return "sha256:" + hex.EncodeToString(sum[:6])

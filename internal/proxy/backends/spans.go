@@ -89,10 +89,13 @@ func (s *spans) EndAttempt() {
 		all.text("url.full", strings.Replace(u.Scheme, "h2c", "http", 1)+"://"+u.Host+strings.TrimSuffix(u.EscapedPath(), "/")+q.Path)
 	}
 	var reason string
-	if a.Err != nil {
+	result := a.Result
+	if a.Failed() {
 		reason = problem.Of(a.Err).Reason
+	} else {
+		result.Err = nil
 	}
-	all.finish(s.attempt, &a.Result, reason, http.StatusBadRequest)
+	all.finish(s.attempt, &result, reason, http.StatusBadRequest)
 	s.attempt.End(trace.WithTimestamp(q.Start.Add(a.Began + a.Duration)))
 }
 
@@ -123,6 +126,8 @@ func (s *spans) End() {
 	all.text("seawall.backend", q.Backend)
 	all.text("seawall.reason", q.Reason)
 	all.text("seawall.refused_by", q.RefusedBy)
+	all.text("seawall.dry_run_reason", q.DryRun.Reason)
+	all.text("seawall.dry_run_by", q.DryRun.By)
 	all.text("seawall.fallback", q.Fallback)
 	result := q.Result
 	if q.Fallback != "" || result.Meaning() < http.StatusInternalServerError && q.Reason != telemetry.CutShort {

@@ -25,17 +25,22 @@ type traffic struct {
 }
 
 func (t *traffic) CountRequest(q *telemetry.Request) {
-	t.routes.get(key{q.Listener, q.Backend, q.Route}).count(q.Meaning(), q.Waited)
+	t.routes.get(key{q.Listener, q.Backend, q.Route}).count(&q.Result, q.Reason == telemetry.CutShort, q.Waited)
 }
 
 func (t *traffic) CountAttempt(q *telemetry.Request) {
-	t.upstreams.get(key{listener: q.Listener, name: q.Last.Upstream}).count(q.Last.Meaning(), q.Last.Waited)
+	t.upstreams.get(key{listener: q.Listener, name: q.Last.Upstream}).count(&q.Last.Result, q.Last.Failed(), q.Last.Waited)
 }
 
 // A series is the counts of one route or upstream, by class.
 type series [len(classes)]times
 
-func (s *series) count(status int, waited time.Duration) {
+// count takes a response that broke for none, or its status would pass for a success.
+func (s *series) count(r *telemetry.Result, broke bool, waited time.Duration) {
+	status := r.Meaning()
+	if broke && !r.HasCode {
+		status = 0
+	}
 	s[min(status/100, len(classes)-1)].add(waited.Seconds())
 }
 

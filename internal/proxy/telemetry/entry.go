@@ -1,12 +1,12 @@
 package telemetry
 
 import (
-	"cmp"
-	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/seawall-go/seawall"
@@ -15,6 +15,7 @@ import (
 	"github.com/seawall-go/seawall/internal/adapter/problem"
 	"github.com/seawall-go/seawall/internal/adapter/routing"
 	"github.com/seawall-go/seawall/internal/adapter/rpc"
+	"github.com/seawall-go/seawall/internal/call/hints"
 )
 
 // Outputs are where requests are told of. Meter and Tracer may be nil.
@@ -37,6 +38,8 @@ type Recorder struct {
 	Outputs
 	Listener       string
 	TrustedProxies []netip.Prefix
+	// Closed is set before the listener cuts off its requests.
+	Closed *atomic.Bool
 }
 
 // Serve passes a request to next, with an [Entry] as its ResponseWriter if any output is on.
@@ -47,7 +50,7 @@ func (c *Recorder) Serve(w http.ResponseWriter, r *http.Request, next func(http.
 		next(w, r)
 		return
 	}
-	e := &Entry{ResponseWriter: w, outputs: &c.Outputs, source: r}
+	e := &Entry{ResponseWriter: w, recorder: c, source: r}
 	e.request.Listener, e.request.Start = c.Listener, time.Now()
 	if logs || c.Tracer != nil {
 		e.request.describe(r, c.TrustedProxies)
@@ -76,12 +79,16 @@ func (q *Request) describe(r *http.Request, trusted []netip.Prefix) {
 // request's goroutine. What the forwarding tells it, it may also tell a nil Entry.
 type Entry struct {
 	http.ResponseWriter
-	outputs *Outputs
-	source  *http.Request
-	request Request
-	id      [2]string // the values of the header, for the upstream and for the client
-	trace   Trace
-	whole   bool
+	recorder *Recorder
+	source   *http.Request
+	request  Request
+	id       [2]string // the values of the header, for the upstream and for the client
+	trace    Trace
+	whole    bool
+
+	clientKey    string          // it may be a secret
+	exchange     *hints.Exchange // nil unless the request has come to the gate
+	interruption error
 }
 
 // EntryOf returns the entry that w is or wraps, or nil.
@@ -123,6 +130,16 @@ func (e *Entry) begin(status int) {
 
 // Routed implements [httpserver.Witness].
 func (e *Entry) Routed(match string) { e.request.Route = match }
+
+// Gated implements [httpserver.Witness].
+func (e *Entry) Gated(client string, x *hints.Exchange) { e.clientKey, e.exchange = client, x }
+
+// Interrupted implements [httpserver.Witness]. The first cause is kept.
+func (e *Entry) Interrupted(cause error) {
+	if e != nil && e.interruption == nil {
+		e.interruption = cause
+	}
+}
 
 // Failed implements [httpserver.Witness].
 func (e *Entry) Failed(err error) {
@@ -205,7 +222,7 @@ func (e *Entry) Ended(code rpc.Code) {
 // Broke notes why the body of the attempt's response has not come whole.
 func (e *Entry) Broke(err error) {
 	if e != nil {
-		e.request.Last.Err = err
+		e.request.Last.Err = fmt.Errorf("reading the upstream's response: %w", err)
 	}
 }
 
@@ -214,8 +231,8 @@ func (e *Entry) endAttempt(duration time.Duration) {
 		return
 	}
 	e.request.Last.Duration = duration
-	if e.outputs.Meter != nil {
-		e.outputs.Meter.CountAttempt(&e.request)
+	if e.recorder.Meter != nil {
+		e.recorder.Meter.CountAttempt(&e.request)
 	}
 	if e.trace != nil {
 		e.trace.EndAttempt()
@@ -230,40 +247,13 @@ func (e *Entry) end() {
 	} else {
 		e.endAttempt(q.Duration - a.Began)
 	}
-	if e.outputs.Meter != nil {
-		e.outputs.Meter.CountRequest(q)
+	if e.recorder.Meter != nil {
+		e.recorder.Meter.CountRequest(q)
 	}
 	if e.trace != nil {
 		e.trace.End()
 	}
 	if q.ID != "" {
-		e.outputs.Log.add(q)
-	}
-}
-
-var errCutShort = errors.New("the response was cut short")
-
-// settle completes the result, where the handler has not written it.
-func (e *Entry) settle() {
-	q, a := &e.request, &e.request.Last
-	switch {
-	case q.Status == 0 && a.Status == http.StatusSwitchingProtocols:
-		q.Status, q.Waited = a.Status, a.Began+a.Waited
-	case e.whole:
-		e.begin(http.StatusOK)
-	case q.Status == 0:
-		q.Waited = time.Since(q.Start)
-	}
-	switch {
-	case q.Fallback != "":
-		q.HasCode = false
-	case q.Err != nil:
-	case e.whole && (a.Err == nil || a.Status == 0): // With no status, the client has the response of an earlier attempt.
-		q.Code, q.HasCode = a.Code, a.HasCode
-	case errors.Is(e.source.Context().Err(), context.Canceled) && !errors.Is(a.Err, context.DeadlineExceeded):
-		e.Failed(context.Canceled)
-	default:
-		e.Failed(cmp.Or(a.Err, errCutShort))
-		q.Reason = CutShort
+		e.recorder.Log.add(q)
 	}
 }

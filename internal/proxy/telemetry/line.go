@@ -38,7 +38,10 @@ func (l line) request(q *Request) line {
 	if q.Err != nil {
 		l = l.text(`,"reason":`, q.Reason).optional(`,"refused_by":`, q.RefusedBy).text(`,"error":`, q.Err.Error())
 	}
-	return append(l.optional(`,"user_agent":`, q.UserAgent), "}\n"...)
+	if d := &q.DryRun; d.Err != nil {
+		l = l.text(`,"dry_run_reason":`, d.Reason).text(`,"dry_run_by":`, d.By).text(`,"dry_run_error":`, d.Err.Error())
+	}
+	return append(l.optional(`,"client_key":`, q.ClientKey).optional(`,"user_agent":`, q.UserAgent), "}\n"...)
 }
 
 // time writes t in UTC, to the millisecond. Only the layouts of RFC 3339 are quick, and they have no fixed fraction.

@@ -5,6 +5,8 @@
 package telemetry
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"time"
 
@@ -35,12 +37,23 @@ type Request struct {
 	Bytes int64
 	// Reason is one word for Err, and RefusedBy the gate or guard whose refusal that is.
 	Reason, RefusedBy string
+	// DryRun is what a dry run has kept from the request.
+	DryRun Spared
+	// ClientKey is what the gate calls the client, if the request was refused or would have been, unless that is Client.
+	ClientKey string
 	// Fallback is the kind of fallback that answered.
 	Fallback string
 
 	// Attempts counts the sends to upstreams, of which Last is the latest.
 	Attempts int
 	Last     Attempt
+}
+
+// Spared is a refusal or a timeout that did not happen. It is zero if there is none.
+type Spared struct {
+	Err error
+	// Reason is one word for Err, and By its gate or guard.
+	Reason, By string
 }
 
 // An Attempt is one send to an upstream.
@@ -53,6 +66,9 @@ type Attempt struct {
 	// ID is the request id in the response, unless that is the proxy's own.
 	ID string
 }
+
+// Failed reports whether the attempt has ended in an error, and not because the proxy gave it up.
+func (a *Attempt) Failed() bool { return a.Err != nil && !errors.Is(a.Err, context.Canceled) }
 
 // A Result is how a request or an attempt has ended.
 type Result struct {
