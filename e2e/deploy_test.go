@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -26,6 +27,24 @@ func TestSystemdAcceptsTheUnit(t *testing.T) {
 	}
 }
 
+// Systemd reports a start as done once ExecStart has begun, and a reload once ExecReload has passed.
+func TestTheUnitReportsAWrongFileAtAStartAndAtAReload(t *testing.T) {
+	unit := strings.NewReplacer("/usr/local/bin/seawall", command, "/etc/seawall/", "").Replace(string(must(os.ReadFile("../deploy/systemd/seawall.service"))))
+	for _, key := range []string{"ExecStartPre", "ExecReload"} {
+		_, rest, _ := strings.Cut(unit, "\n"+key+"=")
+		line, _, _ := strings.Cut(rest, "\n")
+		const script = `for to in http://127.0.0.1:9000 nowhere; do echo "proxy: [{listen: 80, to: '$to'}]" >seawall.yaml; $LINE >/dev/null && echo passed || echo failed; done`
+		if got := sh(t, t.TempDir(), script, "LINE="+line); got != "passed\nfailed" {
+			t.Errorf("%s=%s, on a right and a wrong file: %q", key, line, got)
+		}
+	}
+}
+
+type probe struct {
+	HTTPGet struct{ Path string } `yaml:"httpGet"`
+	Timeout int                   `yaml:"timeoutSeconds"`
+}
+
 // A manifest has the fields of Kubernetes objects that must agree with the policy.
 type manifest struct {
 	Data map[string]string
@@ -37,6 +56,8 @@ type manifest struct {
 					Ports []struct {
 						Port int `yaml:"containerPort"`
 					}
+					Liveness  probe `yaml:"livenessProbe"`
+					Readiness probe `yaml:"readinessProbe"`
 					Lifecycle struct {
 						PreStop struct{ Sleep struct{ Seconds int } } `yaml:"preStop"`
 					}
@@ -55,7 +76,12 @@ func TestTheKubernetesSidecarAgreesWithItsPolicy(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	type route struct {
+		Match  string
+		Exempt bool
+	}
 	var policy struct {
+		Inbound  map[string]struct{ Routes []route }
 		Proxy    []struct{ Listen string }
 		Admin    struct{ Listen string }
 		Shutdown struct{ Delay, Drain time.Duration }
@@ -70,6 +96,14 @@ func TestTheKubernetesSidecarAgreesWithItsPolicy(t *testing.T) {
 		if want := fmt.Sprint("0.0.0.0:", sidecar.Ports[i].Port); listen != want {
 			t.Errorf("it listens on %s, and the pod expects %s", listen, want)
 		}
+	}
+	for path, p := range map[string]probe{"/livez": sidecar.Liveness, "/readyz": sidecar.Readiness, "/healthz": service.Readiness} {
+		if p.HTTPGet.Path != path || p.Timeout < 5 {
+			t.Errorf("the probe for %s is %+v; a busy pod needs 5s to answer", path, p)
+		}
+	}
+	if routes := policy.Inbound["shop"].Routes; !slices.Contains(routes, route{"GET " + service.Readiness.HTTPGet.Path, true}) {
+		t.Errorf("the gate may refuse the service's probe: its routes are %v", routes)
 	}
 	if stop := int((policy.Shutdown.Delay + policy.Shutdown.Drain).Seconds()); service.Lifecycle.PreStop.Sleep.Seconds < stop || pod.Grace < stop+4 {
 		t.Errorf("the proxy takes %ds to stop; the service stays for %ds, and the pod for %ds", stop, service.Lifecycle.PreStop.Sleep.Seconds, pod.Grace)

@@ -23,7 +23,7 @@ func TestTheBuiltImage(t *testing.T) {
 	if *builtImage == "" {
 		t.Skip("it needs -image FILE")
 	}
-	tryImage(t, *builtImage, "amd64", "arm64")
+	tryImage(t, must(filepath.Abs(*builtImage)), "amd64", "arm64")
 }
 
 // An ociDocument has the fields of an index, a manifest, a descriptor and a configuration.

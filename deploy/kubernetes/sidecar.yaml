@@ -10,6 +10,8 @@ data:
   seawall.yaml: |
     inbound:
       shop:
+        # Name your ingress or load balancer. Otherwise all its clients count as one, and X-Forwarded-Proto becomes http.
+        # trusted_proxies: [10.0.1.0/24]
         routes:
           - {match: GET /healthz, exempt: true}
     proxy:
@@ -35,6 +37,7 @@ spec:
           image: shop # It is to listen on 127.0.0.1:9000, so that no request can bypass the gate.
           readinessProbe:
             httpGet: {path: /healthz, port: 8080} # through the proxy
+            timeoutSeconds: 5 # With the default of 1s, an overload would take every pod out of service.
           lifecycle:
             preStop:
               sleep: {seconds: 25} # It serves on through the proxy's delay and drain.
@@ -51,9 +54,11 @@ spec:
             - {name: admin, containerPort: 9901}
           livenessProbe:
             httpGet: {path: /livez, port: admin}
+            timeoutSeconds: 5
           readinessProbe:
             httpGet: {path: /readyz, port: admin}
             periodSeconds: 2
+            timeoutSeconds: 5
           resources:
             requests: {cpu: 100m, memory: 128Mi}
           securityContext:
