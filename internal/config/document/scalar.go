@@ -79,6 +79,9 @@ func setWhole(v reflect.Value, text string) error {
 	number = strings.ReplaceAll(number, "_", "")
 	if strings.ContainsAny(number, ".eE") { // Programs that write JSON give 3.0 and 1e+06.
 		f, _ := strconv.ParseFloat(number, 64)
+		if 0 < f && f < 1 { // It may be meant as a share, and rounding would make all shares equal.
+			return fmt.Errorf("%s is a fraction of one; write a whole number, such as 10", clip(text))
+		}
 		if f != math.Trunc(f) {
 			return fmt.Errorf("%s is not a whole number; write %.0f", clip(text), math.Ceil(f))
 		}

@@ -48,6 +48,8 @@ func (b *Backend) resolve(table *route.Table, listen string) error {
 		p.Add("Match", "it is missing; write a pattern such as /search/ or api.example.com/")
 	case strings.Contains(b.Match, "://"):
 		p.Add("Match", "a pattern has no scheme; write one such as api.example.com/")
+	case !strings.Contains(b.Match, "/"):
+		p.Add("Match", "%q has no path; write %q for all of a host, or a path such as /search/", b.Match, b.Match+"/")
 	case strings.Contains(host, "*"):
 		p.Add("Match", "a host cannot have a wildcard; list each host, or let the listener's own upstreams take the rest")
 	case strings.Count(host, ":") == 1 || strings.Contains(host, "]:"):

@@ -14,7 +14,7 @@ func TestMistakesInBackendsWeightsAndHeadersAreNamed(t *testing.T) {
 	for keys, want := range map[string]string{
 		"backends: {to: 'http://a'}":                                             "backends[0].match: it is missing",
 		"backends: {match: /a/}":                                                 "backends[0].to: there are 0 upstreams",
-		"backends: {match: a.test, to: 'http://a'}":                              "missing /",
+		"backends: {match: a.test, to: 'http://a'}":                              `write "a.test/" for all of a host`,
 		"backends: {match: 'a.test:80/', to: 'http://a'}":                        "leave the port out",
 		"backends: {match: '*.a.test/', to: 'http://a'}":                         "cannot have a wildcard",
 		"backends: {match: 'https://a.test/', to: 'http://a'}":                   "has no scheme",
@@ -23,6 +23,7 @@ func TestMistakesInBackendsWeightsAndHeadersAreNamed(t *testing.T) {
 		"backends: [{match: /a/, to: 'http://a'}, {match: /a/, to: 'http://b'}]": "backends[1].match: pattern",
 		"to: {url: 'http://a', weight: 0}":                                       "every weight is zero",
 		"to: {url: 'http://a', weight: -1}":                                      "to[0].weight: -1 is out of range",
+		"to: {url: 'http://a', weight: 0.1}":                                     "0.1 is a fraction of one; write a whole number",
 		"to: {weight: 2}":                                                        "to[0].url",
 		"to: 'http://a', rules: vendor":                                          "library",
 		"to: 'http://a', ramp_up: 0s":                                            "zero would not mean none",
