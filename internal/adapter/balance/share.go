@@ -87,7 +87,7 @@ func (b *Balancer[T]) apportion(s *Settings[T], equals []*Upstream[T]) (best *Up
 		}
 		load := 2*u.Load() + 1
 		if warmth := s.warmth(u, now); warmth < nearlyAsWarm*warmest {
-			// Its share is also one of the requests in flight, so it takes more when the warm ones are slow or hang.
+			// It may also have its share of the requests in flight, so it takes more when the warm ones are slow or hang.
 			underloaded := float64(u.Load()+1)*warmest <= float64(leastWarm)*warmth
 			if u.turns = min(u.turns+warmth/total, mostTurns); u.turns < 1 && !underloaded {
 				continue
