@@ -103,8 +103,8 @@ function summarise(state, groups) {
     state.reload?.err && `The policy file could not be reloaded: ${state.reload.err}`,
     ...Object.entries(groups).flatMap(([kind, rows]) => rows.filter(row => row.trouble).map(row => `${kind} ${row.name}: ${row.trouble[0]}`)),
   ].filter(text => text);
-  const dropped = Object.entries({"log": state.log, "access log": state.access_log})
-    .filter(([, log]) => log?.dropped > 0).map(([name, log]) => `The ${name} has dropped ${count(log.dropped)} lines since the start.`);
+  const dropped = Object.entries({"Lines of the log": state.log, "Lines of the access log": state.access_log, "Spans": state.spans})
+    .filter(([, output]) => output?.dropped > 0).map(([name, output]) => `${name} dropped since the start: ${count(output.dropped)}`);
   const verdict = troubles.length === 0 ? "All is well" : troubles.length === 1 ? "1 thing needs a look" : `${count(troubles.length)} things need a look`;
   find("#summary").className = `card ${troubles.length === 0 ? "good" : "bad"}`;
   say("#summary h2", verdict);

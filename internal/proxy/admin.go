@@ -62,7 +62,9 @@ func (p *Proxy) state() map[string]any {
 	for _, l := range p.current() {
 		listeners = append(listeners, l.state())
 	}
-	sections := map[string]any{"proxy": listeners, "log": logState{telemetry.DroppedBy(p.logger)}, "access_log": logState{p.outputs.Log.Dropped()}}
+	sections := map[string]any{
+		"proxy": listeners, "log": logState{telemetry.DroppedBy(p.logger)}, "access_log": logState{p.outputs.Log.Dropped()}, "spans": logState{p.outputs.SpansDropped()},
+	}
 	if p.set != nil {
 		sections["reload"] = p.set.Stats()
 	}

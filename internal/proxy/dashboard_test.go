@@ -102,7 +102,7 @@ func TestTheManualListsTheProxysOwnMetricsAsItServesThem(t *testing.T) {
 	r.get("/").want(t, 200, "ok")
 	scrape := r.awaitMetrics(`requests_total{backend="",LISTENER,route="",status_class="2xx"} 1`)
 	manual := strings.NewReplacer("`", "", ",", "").Replace(contents(t, "../../docs/proxy-metrics.md"))
-	served := regexp.MustCompile(`# TYPE (seawall_(?:proxy|log|access)_\w+) (\w+)\n(.*)`).FindAllStringSubmatch(scrape, -1)
+	served := regexp.MustCompile(`# TYPE (seawall_(?:proxy|log|access|spans)_\w+) (\w+)\n(.*)`).FindAllStringSubmatch(scrape, -1)
 	for _, m := range served {
 		row := fmt.Sprintf("| %s | %s | ", m[1], m[2])
 		for _, label := range regexp.MustCompile(`[{,](\w{3,})="`).FindAllStringSubmatch(m[3], -1) { // all but le

@@ -7,7 +7,7 @@ import (
 
 // figures returns what the metrics show of the proxy's state.
 func (p *Proxy) figures() telemetry.Figures {
-	f := telemetry.Figures{LogDropped: telemetry.DroppedBy(p.logger), AccessLogDropped: p.outputs.Log.Dropped()}
+	f := telemetry.Figures{LogDropped: telemetry.DroppedBy(p.logger), AccessLogDropped: p.outputs.Log.Dropped(), SpansDropped: p.outputs.SpansDropped()}
 	for _, l := range p.current() {
 		s := l.state()
 		figures := telemetry.ListenerFigures{Address: s.Listen, Clients: s.Clients, Routes: map[string]bool{}, Backends: map[string]bool{}, Upstreams: map[string]telemetry.UpstreamFigures{}}

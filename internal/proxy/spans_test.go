@@ -6,7 +6,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -51,7 +53,7 @@ func receive(t *testing.T, protocol string) *receiver {
 		t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", serve(t, func(_ http.ResponseWriter, r *http.Request) {
 			req := ptraceotlp.NewExportRequest()
 			decode := req.UnmarshalProto
-			if protocol == "http/json" {
+			if protocol == "HTTP/JSON" {
 				decode = req.UnmarshalJSON
 			}
 			if body, _ := io.ReadAll(r.Body); r.URL.Path != "/v1/traces" || decode(body) != nil {
@@ -110,7 +112,7 @@ func tellsTrace(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestARequestHasASpanAndSoHasEachOfItsAttempts(t *testing.T) {
-	for _, protocol := range []string{"", "http/json", "grpc"} {
+	for _, protocol := range []string{"", "HTTP/JSON", "grpc"} {
 		t.Run(protocol, func(t *testing.T) {
 			c := receive(t, protocol)
 			t.Setenv("OTEL_SERVICE_NAME", "edge")
@@ -181,6 +183,11 @@ func TestTheStandardVariablesSayWhatIsTraced(t *testing.T) {
 		"OTEL_SDK_DISABLED=TRUE":                  {0, true, ""},
 		"OTEL_TRACES_EXPORTER=none":               {0, true, ""},
 		"OTEL_EXPORTER_OTLP_ENDPOINT=":            {0, true, ""},
+		"OTEL_EXPORTER_OTLP_ENDPOINT=127.0.0.1:1": {0, true, "is not a URL"},
+		"OTEL_EXPORTER_OTLP_ENDPOINT=localhost:1": {0, true, "is not a URL"},
+		"OTEL_EXPORTER_OTLP_HEADERS=nonsense":     {2, false, `level=ERROR msg="parse headers"`},
+		"OTEL_TRACES_SAMPLER=nonsense":            {2, false, `error="unsupported sampler`},
+		"OTEL_BSP_SCHEDULE_DELAY=0":               {2, false, "variable=OTEL_BSP_SCHEDULE_DELAY"},
 		"OTEL_TRACES_EXPORTER=zipkin":             {0, true, "set it to otlp"},
 		"OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=smtp": {0, true, "has no protocol smtp"},
 	} {
@@ -198,7 +205,7 @@ func TestTheStandardVariablesSayWhatIsTraced(t *testing.T) {
 	}
 }
 
-func TestACollectorThatHangsDelaysNoRequest(t *testing.T) {
+func TestACollectorThatHangsDelaysNoRequestAndWhatItLosesIsCounted(t *testing.T) {
 	release := make(chan struct{})
 	t.Setenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", serve(t, func(w http.ResponseWriter, _ *http.Request) {
 		<-release
@@ -208,13 +215,39 @@ func TestACollectorThatHangsDelaysNoRequest(t *testing.T) {
 	t.Setenv("OTEL_BSP_EXPORT_TIMEOUT", "600000")
 	t.Setenv("OTEL_BSP_MAX_QUEUE_SIZE", "4")
 	t.Setenv("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "2")
-	r := before(t, says("ok"))
+	r := start(t, "{admin: 0, proxy: [{listen: 0, to: %q}]}", serve(t, says("ok")).URL)
 	for range 20 {
 		r.get("/").want(t, 200, "ok")
 	}
+	if !regexp.MustCompile(`\nseawall_spans_dropped_total 3\d\n`).MatchString(r.scrape().body) {
+		t.Error("the metrics do not count the spans that found the queue full")
+	}
 	close(release)
+	await(t, "the count of all spans", func() bool {
+		return regexp.MustCompile(`"spans": \{\s*"dropped": 40\s`).MatchString(r.get(r.adminURL("/state")).body)
+	})
 	r.end()
-	if n := strings.Count(r.log.String(), "spans were not taken"); n != 1 {
+	lines, told := regexp.MustCompile(`"spans were not taken" spans=(\d+) .*400 Bad Request`).FindAllStringSubmatch(r.log.String(), -1), 0
+	for _, line := range lines {
+		n, _ := strconv.Atoi(line[1])
+		told += n
+	}
+	if len(lines) != 2 || told != 40 { // one at the first failure, and one at the end
 		t.Errorf("the log is %s", r.log.String())
 	}
+}
+
+func TestOnlyTheSpansThatACollectorRejectsAreCountedAsLost(t *testing.T) {
+	t.Setenv("OTEL_BSP_SCHEDULE_DELAY", "600000")
+	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		resp := ptraceotlp.NewExportResponse()
+		resp.PartialSuccess().SetRejectedSpans(1)
+		body, _ := resp.MarshalProto()
+		w.Header().Set("Content-Type", "application/x-protobuf")
+		_, _ = w.Write(body)
+	}).URL)
+	r := before(t, says("ok"))
+	r.get("/").want(t, 200, "ok")
+	r.end()
+	r.awaitLog(`"spans were not taken" spans=1 `)
 }

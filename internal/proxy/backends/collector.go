@@ -16,6 +16,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 var (
 	logDropped       = describe("log_dropped_total", "Lines of the log that its reader did not take.")
 	accessLogDropped = describe("access_log_dropped_total", "Lines of the access log that its reader did not take.")
+	spansDropped     = describe("spans_dropped_total", "Spans that the collector did not take.")
 
 	clients         = describe("proxy_clients", "Connections of clients.", "listener")
 	requests        = describe("proxy_requests_total", "Finished requests, by what the client got.", "listener", "backend", "route", "status_class")
@@ -45,6 +46,7 @@ func (c *collector) Collect(to chan<- prometheus.Metric) {
 	f := c.figures()
 	to <- prometheus.MustNewConstMetric(logDropped, prometheus.CounterValue, float64(f.LogDropped))
 	to <- prometheus.MustNewConstMetric(accessLogDropped, prometheus.CounterValue, float64(f.AccessLogDropped))
+	to <- prometheus.MustNewConstMetric(spansDropped, prometheus.CounterValue, float64(f.SpansDropped))
 	listeners := map[string]telemetry.ListenerFigures{}
 	for _, l := range f.Listeners {
 		listeners[l.Address] = l

@@ -21,6 +21,7 @@ import (
 // A tracer makes spans by OpenTelemetry's semantic conventions for HTTP.
 type tracer struct {
 	provider   *sdk.TracerProvider
+	queue      *spanQueue
 	tracer     trace.Tracer
 	propagates bool
 }

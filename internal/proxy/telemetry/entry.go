@@ -33,6 +33,14 @@ func (o *Outputs) Close() {
 	}
 }
 
+// SpansDropped returns how many spans have been lost.
+func (o *Outputs) SpansDropped() int64 {
+	if o.Tracer == nil {
+		return 0
+	}
+	return o.Tracer.Dropped()
+}
+
 // A Recorder follows the requests of one listener.
 type Recorder struct {
 	Outputs

@@ -2,8 +2,8 @@ package telemetry
 
 // Figures are the state of a proxy, as its metrics show it.
 type Figures struct {
-	LogDropped, AccessLogDropped int64
-	Listeners                    []ListenerFigures
+	LogDropped, AccessLogDropped, SpansDropped int64
+	Listeners                                  []ListenerFigures
 }
 
 // ListenerFigures are those of one listener. Its routes, backends and upstreams are those now in force.

@@ -99,6 +99,8 @@ type Meter interface {
 type Tracer interface {
 	// Begin starts the span of a request that came with these headers, and sets its TraceID.
 	Begin(*Request, http.Header) Trace
+	// Dropped returns how many spans have been lost.
+	Dropped() int64
 	// Close sends the spans that still wait, for a limited time.
 	Close()
 }
