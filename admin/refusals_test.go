@@ -124,9 +124,23 @@ func TestTheListIsBoundedAndKeepsAClientThatIsStillRefused(t *testing.T) {
 			_ = gate.Do(t.Context(), client, succeed)
 		}
 	}
-	if lines := refusalsOf(t, gate, nil); len(lines) != 100 || !strings.HasPrefix(lines[0], "999 inbound.api rate_limited [|192.0.2.1]") {
+	if lines := refusalsOf(t, gate, nil); len(lines) != 101 || !strings.HasPrefix(lines[0], "999 inbound.api rate_limited [|192.0.2.1]") {
 		t.Errorf("there are %d, and the first is %s", len(lines), lines[0])
 	}
+}
+
+func TestACrowdOfClientsLosesNoCountAndHidesNoShedding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		gate, _ := inbound.New(inbound.Config{RateLimit: hourly, Shed: shed.Config{Limit: 1}})
+		_ = gate.Do(t.Context(), "first", func(context.Context) error { return gate.Do(t.Context(), "second", succeed) })
+		for i := range 2000 {
+			_ = gate.Do(t.Context(), fmt.Sprint(i/2), succeed)
+		}
+		lines := refusalsOf(t, gate, nil)
+		if len(lines) != 102 || !strings.HasPrefix(lines[100], "900 inbound.api rate_limited [|] ") || !strings.HasPrefix(lines[101], "1 inbound.api overloaded") {
+			t.Errorf("there are %d, and the last are %q", len(lines), lines[len(lines)-2:])
+		}
+	})
 }
 
 func TestStrangersCannotListRefusals(t *testing.T) {

@@ -31,6 +31,6 @@ func (v *visit) noteRefusal(r *seawall.Rejection, err error, dryRun bool) {
 	default:
 		cause = "as many streams are open as max_streams allows"
 	}
-	v.route.gate.ranking.Refused(now, v.client, observe.ReasonOf(r))
+	v.route.gate.ranking.Refused(now, v.client, observe.ReasonOf(r), dryRun)
 	j.Refused(now, r, cause, v.label, client, dryRun)
 }

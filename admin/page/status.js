@@ -15,6 +15,7 @@ function element(tag, className, ...children) {
 
 const note = text => text && element("small", "", text);
 const badge = (text, kind) => element("span", `badge ${kind}`, text);
+const dryRun = row => row.dry_run && [" ", badge("dry run", "")];
 const words = name => name.replaceAll("_", " ");
 const count = n => n.toLocaleString("en", {maximumFractionDigits: n < 10 ? 1 : 0});
 const rate = n => n === undefined ? "–" : count(n);
@@ -94,14 +95,14 @@ function upstreams(state) {
 
 function stateOf(row, well) {
   const [word, cause] = row.trouble || [well];
-  return [badge(word, row.trouble ? "bad" : "good"), row.dry_run && [" ", badge("dry run", "")], note(cause)].flat();
+  return [badge(word, row.trouble ? "bad" : "good"), dryRun(row), note(cause)].flat();
 }
 
 function summarise(state, groups) {
   const troubles = [
     !state.ready && "The service is not ready.",
     state.reload?.err && `The policy file could not be reloaded: ${state.reload.err}`,
-    ...Object.entries(groups).flatMap(([kind, rows]) => rows.filter(row => row.trouble).map(row => `${kind} ${row.name}: ${row.trouble[0]}`)),
+    ...Object.entries(groups).flatMap(([kind, rows]) => rows.filter(row => row.trouble).map(row => `${kind} ${row.name}: ${row.trouble[0]}${row.dry_run ? " (dry run)" : ""}`)),
   ].filter(text => text);
   const dropped = Object.entries({"Lines of the log": state.log, "Lines of the access log": state.access_log, "Spans": state.spans})
     .filter(([, output]) => output?.dropped > 0).map(([name, output]) => `${name} dropped since the start: ${count(output.dropped)}`);
@@ -130,10 +131,10 @@ function show(now, earlier) {
   }, {"In flight": u => count(u.in_flight)});
 
   const tally = {"Count": r => count(r.count), "First": r => ago(r.first, now.date), "Last": r => ago(r.last, now.date)};
-  const reason = r => badge(words(r.reason), now.date - Date.parse(r.last) < rateReadings * period ? "bad" : "");
+  const reason = r => [badge(words(r.reason), !r.dry_run && now.date - Date.parse(r.last) < rateReadings * period ? "bad" : ""), dryRun(r)].flat();
   table("refusals", groupByCause(now.refusals), mostRefusals, "Nothing has been refused.", {
     "Refused by": r => [`${r.section === "inbound" ? "Gate" : "Guard"} ${r.policy}`, note(r.route)],
-    "Why": r => [reason(r), r.dry_run && [" ", badge("dry run", "")], note(r.cause)].flat(),
+    "Why": r => [reason(r), note(r.cause)].flat(),
   }, tally);
   table("clients", now.clients, mostClients, "No client has been refused in the last 10 minutes.", {
     "Client": c => [c.client, note(`at gate ${c.policy}`)], "Last reason": reason,

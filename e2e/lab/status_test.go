@@ -129,6 +129,24 @@ admin: {listen: 0, token: sésame}`, well.URL, sick.URL))
 	p.awaitText("#failure", "does not answer", "figures below are old")
 }
 
+func TestTheLivePageKeepsADryRunApartFromRealRefusals(t *testing.T) {
+	well := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer well.Close()
+	front, address, _ := startProxy(t, fmt.Sprintf(`
+inbound: {shop: {rate_limit: {rate: 1/h, burst: 5}, routes: [{match: /, rate_limit: {rate: 1/h, burst: 1, dry_run: true}}]}}
+outbound: {orders: {dry_run: true}}
+proxy: [{listen: 0, to: %q, inbound: shop, outbound: orders}]
+admin: 0`, well.URL))
+	for range 8 {
+		request("GET", front, "")
+	}
+	request("PUT", address+"/outbound/orders/breaker", "open")
+	p := open(t, address)
+	p.awaitText("#clients tbody tr:nth-child(1)", "rate limited dry run7")
+	p.awaitText("#clients tbody tr:nth-child(2)", "rate limited3")
+	p.awaitText("#summary", "Guard orders: breaker forced open (dry run)")
+}
+
 func TestTheLivePageOfAGoProgramWorksUnderAPathAndCanBePaused(t *testing.T) {
 	guard := must(outbound.New(outbound.Config{}))
 	server := httptest.NewServer(http.StripPrefix("/ops", admin.Handler(admin.Config{Guards: maps.All(map[string]*outbound.Guard{"constructor": guard})})))

@@ -20,7 +20,7 @@ import (
 
 const proxyPolicy = `
 inbound:
-  mygate: {idempotency: {}, routes: [{match: /limited, rate_limit: {rate: 1/h}}]}
+  mygate: {idempotency: {}, routes: [{match: /limited, rate_limit: {rate: 1/h, key: "header:X-Api-Key"}}]}
   mytrial: {dry_run: true, rate_limit: {rate: 1/h}}
 outbound:
   myguard: {retry: {jitter: none}, bulkhead: {partitions: {mypart: 5, myother: 5}, limit: 20}}
@@ -66,7 +66,7 @@ func (l *listing) proxy(t *testing.T) {
 
 	send(t, "POST", front+"/pay", "", "Idempotency-Key: k", "Seawall-Priority: low")
 	for _, url := range []string{front + "/kept", front + "/limited", front + "/limited", trial, trial} {
-		send(t, "GET", url, "")
+		send(t, "GET", url, "", "X-Api-Key: k")
 	}
 	log.await("stepped in")
 	log.await("dry run: would have stepped in")

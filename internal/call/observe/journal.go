@@ -1,6 +1,9 @@
 package observe
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -10,14 +13,16 @@ import (
 	"github.com/seawall-go/seawall/internal/env"
 )
 
-// mostRefusals is how many groups of refusals a journal keeps.
+// mostRefusals is how many groups of refusals a journal keeps that name a client, and how many that name none.
 const mostRefusals = 100
 
 // A Journal remembers why a guard or gate has refused work. The zero value is ready.
 type Journal struct {
-	mu       sync.Mutex
-	changes  map[string]change // the latest of each pattern
-	refusals lru.Map[group, *tallied]
+	mu      sync.Mutex
+	changes map[string]change // the latest of each pattern
+	// A crowd of clients must not push out the groups that name none.
+	named, unnamed lru.Map[group, *tallied]
+	turn           int64
 }
 
 // A change is one of a pattern's state.
@@ -40,6 +45,7 @@ type tallied struct {
 	count       int64
 	first, last env.Instant
 	retryAfter  time.Duration
+	turn        int64 // orders those of one instant
 }
 
 // Changed notes e, a change of state, and gives it the part of counts that is new since
@@ -90,13 +96,30 @@ func (j *Journal) Refused(now env.Instant, r *seawall.Rejection, cause, route, c
 	g := group{reason: ReasonOf(r), route: route, client: keyOf(client), dryRun: dryRun}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	t, ok := j.refusals.Get(g)
-	if !ok {
-		t, g.client.text = &tallied{first: now}, strings.Clone(g.client.text) // It may be a part of a long header.
-		j.refusals.Put(g, t, mostRefusals)
+	j.turn++
+	j.add(g, tallied{cause: cause, count: 1, first: now, last: now, retryAfter: r.RetryAfter, turn: j.turn})
+}
+
+// add counts more in its group. The client that makes room for a new one leaves its count to the group that names none.
+func (j *Journal) add(g group, more tallied) {
+	groups := &j.named
+	if g.client == (clientKey{}) {
+		groups = &j.unnamed
 	}
-	t.count++
-	t.cause, t.last, t.retryAfter = cause, max(t.last, now), r.RetryAfter
+	if t, ok := groups.Get(g); ok {
+		more.count, more.first, more.last = t.count+more.count, min(t.first, more.first), max(t.last, more.last)
+		*t = more
+		return
+	}
+	if groups == &j.named && groups.Len() == mostRefusals {
+		oldest := groups.Oldest()
+		left, _ := groups.Get(oldest)
+		groups.Delete(oldest)
+		oldest.client = clientKey{}
+		j.add(oldest, *left)
+	}
+	g.client.text = strings.Clone(g.client.text) // It may be a part of a long header.
+	groups.Put(g, new(more), mostRefusals)
 }
 
 // A Refusal is a group of refusals that are alike. Cause and RetryAfter are those of the last.
@@ -114,8 +137,11 @@ type Refusal struct {
 func (j *Journal) Refusals(e *env.Env) []Refusal {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	list := make([]Refusal, 0, j.refusals.Len())
-	for g, t := range j.refusals.All() {
+	all := maps.Collect(j.named.All())
+	maps.Insert(all, j.unnamed.All())
+	list := make([]Refusal, 0, len(all))
+	for _, g := range slices.SortedFunc(maps.Keys(all), func(a, b group) int { return cmp.Compare(all[b].turn, all[a].turn) }) {
+		t := all[g]
 		list = append(list, Refusal{
 			Reason: g.reason.String(), Cause: t.cause, Route: g.route, Client: g.client.String(), DryRun: g.dryRun,
 			Count: t.count, First: e.Time(t.first), Last: e.Time(t.last), RetryAfter: t.retryAfter,

@@ -18,7 +18,12 @@ const (
 // many clients there are, one that gets more than a hundredth of the refusals is kept. The zero value is ready.
 type Ranking struct {
 	mu      sync.Mutex
-	clients map[clientKey]*ranked
+	clients map[rankedKey]*ranked
+}
+
+type rankedKey struct {
+	clientKey
+	dryRun bool
 }
 
 type ranked struct {
@@ -31,11 +36,11 @@ type ranked struct {
 func (r *ranked) expired(now env.Instant) bool { return now.Sub(r.last) > rankedFor }
 
 // Refused counts a refusal of client, unless that is empty.
-func (r *Ranking) Refused(now env.Instant, client string, reason Reason) {
+func (r *Ranking) Refused(now env.Instant, client string, reason Reason, dryRun bool) {
 	if client == "" {
 		return
 	}
-	key := keyOf(client)
+	key := rankedKey{keyOf(client), dryRun}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c := r.clients[key]
@@ -49,7 +54,7 @@ func (r *Ranking) Refused(now env.Instant, client string, reason Reason) {
 	}
 	if c == nil || c.expired(now) {
 		if r.clients == nil {
-			r.clients = map[clientKey]*ranked{}
+			r.clients = map[rankedKey]*ranked{}
 		}
 		c, key.text = &ranked{first: now}, strings.Clone(key.text) // It may be a part of a long header.
 		r.clients[key] = c
@@ -63,6 +68,8 @@ func (r *Ranking) Refused(now env.Instant, client string, reason Reason) {
 type RefusedClient struct {
 	// Client is as in a [Refusal]. Reason is that of its last refusal.
 	Client, Reason string
+	// DryRun means that these refusals were not made. Those that were are counted apart.
+	DryRun bool
 	// Count is how often it has been refused since First.
 	Count       int64
 	First, Last time.Time
@@ -75,7 +82,7 @@ func (r *Ranking) Clients(e *env.Env) (list []RefusedClient) {
 	defer r.mu.Unlock()
 	for key, c := range r.clients {
 		if !c.expired(now) {
-			list = append(list, RefusedClient{key.String(), c.reason.String(), c.count, e.Time(c.first), e.Time(c.last)})
+			list = append(list, RefusedClient{key.String(), c.reason.String(), key.dryRun, c.count, e.Time(c.first), e.Time(c.last)})
 		}
 	}
 	return list
