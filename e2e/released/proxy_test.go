@@ -65,7 +65,8 @@ func (l *listing) proxy(t *testing.T) {
 	log.await("harmful setting")
 
 	send(t, "POST", front+"/pay", "", "Idempotency-Key: k", "Seawall-Priority: low")
-	for _, url := range []string{front + "/kept", front + "/limited", front + "/limited", trial, trial} {
+	send(t, "GET", front+"/kept", "")
+	for _, url := range []string{front + "/limited", front + "/limited", trial, trial} {
 		send(t, "GET", url, "", "X-Api-Key: k")
 	}
 	log.await("stepped in")
