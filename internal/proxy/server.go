@@ -61,7 +61,7 @@ func listen(c policyfile.Listener, descriptors share, logger *slog.Logger) (*ser
 		IdleTimeout:       c.IdleTimeout,
 		MaxHeaderBytes:    c.MaxHeaderBytes,
 		Protocols:         new(http.Protocols),
-		HTTP2:             &http.HTTP2Config{WriteByteTimeout: c.IdleTimeout, MaxReadFrameSize: 16 << 10}, // Each connection keeps a buffer for its largest frame.
+		HTTP2:             http2Limits(c),
 		BaseContext:       func(net.Listener) context.Context { return deadline.OfServer(base) },
 		ConnContext:       withSocket,
 		ConnState:         s.socket.follow,
