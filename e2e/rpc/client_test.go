@@ -152,9 +152,9 @@ func TestTheServerGetsTheShortestDeadline(t *testing.T) {
 func TestAHangIsATimeoutOfTheGuardsAndAFailure(t *testing.T) {
 	inEveryWay(t, func(t *testing.T, w way) {
 		guard := newGuard(t, outbound.Config{Timeout: timeout.Config{Attempt: 50 * time.Millisecond}})
-		// A server that answered at the deadline which it was sent would race with the guard's own.
-		hang := func(context.Context, func()) error { <-t.Context().Done(); return nil }
+		hang := func(ctx context.Context, _ func()) error { <-ctx.Done(); return ctx.Err() }
 		err := w.call(t.Context(), client(t, guard), serve(t, nil, hang))
+		eventually(t, "the call finished", func() bool { got := guard.Stats(); return got.Succeeded+got.Failed+got.Ignored > 0 })
 		if got := guard.Stats(); connect.CodeOf(err) != connect.CodeDeadlineExceeded || got.TimedOut != 1 || got.Failed != 1 {
 			t.Errorf("got %v, and %+v", err, got.Counts)
 		}

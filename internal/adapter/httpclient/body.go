@@ -25,7 +25,7 @@ func (s *sending) handOver(done func(error)) *http.Response {
 		done(nil)
 		return resp
 	}
-	s.body = body{call: s.call, source: resp.Body, limits: s.limits, start: s.start, done: done}
+	s.body = body{call: s.call, source: resp.Body, limits: s.limits, start: s.start, handed: s.limits.Env().Now(), done: done}
 	if s.frames != nil {
 		s.body.whole = s.lateVerdict
 	}
@@ -47,11 +47,11 @@ type body struct {
 	source  io.ReadCloser
 	limits  *deadline.Context
 	start   env.Instant
+	handed  env.Instant // to the caller
 	done    func(error)
 	whole   func() error // judges a body that has not broken; nil means that such a body is a success
 	ending  httpsend.ContextWatch
 	reading atomic.Bool
-	over    atomic.Bool // the attempt's context has ended
 	ended   atomic.Bool
 }
 
@@ -63,8 +63,8 @@ func (b *body) Read(p []byte) (int, error) {
 	case err == nil:
 		b.reading.Store(false)
 		b.limits.Rest()
-		if b.over.Load() { // abandoned came during this Read, and left it the task
-			b.abandoned()
+		if cut := b.limits.Err(); cut != nil { // The data came too late, and abandoned has left this Read the task.
+			b.end(cut)
 		}
 	case errors.Is(err, io.EOF):
 		b.end(nil)
@@ -102,11 +102,17 @@ func (b *body) finish(err error) {
 	}
 }
 
-// abandoned runs when the attempt's context ends. Unless a Read is waiting, it is
-// the caller who was slow, and the dependency is not to blame.
+// abandoned runs when the attempt's context ends. Unless a Read is waiting, it is the caller who was
+// slow, and the dependency is not to blame. But that may have left the caller next to no time, as
+// does a server that answers at the deadline which it was sent.
 func (b *body) abandoned() {
-	b.over.Store(true)
-	if !b.reading.Load() && !b.ended.Swap(true) {
+	if b.reading.Load() || b.ended.Swap(true) {
+		return
+	}
+	e := b.limits.Env()
+	if end := e.Deadline(b.limits); end <= e.Now() && end.Sub(b.handed) < end.Sub(b.start)/10 {
+		b.done(b.limits.Err())
+	} else {
 		b.done(verdict.Ignored(errAbandoned))
 	}
 }
