@@ -14,7 +14,7 @@ type download struct {
 	io.ReadCloser
 	exchange *exchange
 	flushed  bool // each read goes straight to the client
-	framed   bool // it is an RPC's, so a wait for its next message makes it a stream, as a wait for the client does
+	framed   bool // it may be an RPC's stream, so a wait for its next message makes it a stream, as a wait for the client does
 	http2    bool
 	read     int
 	waiting  bool
@@ -35,10 +35,11 @@ func (d *download) Read(p []byte) (int, error) {
 	if errors.Is(err, io.EOF) {
 		x.route.Completed()
 	} else if err != nil {
+		x.expireIfDue()
 		x.entry.Broke(cmp.Or(x.attempt.Limits().Expiry(), err))
 		x.noAnswer()
 		v := verdict.Failure(err)
-		if x.upload != nil && !x.upload.ended.Load() { // The client's side may be what broke.
+		if x.upload != nil && !x.upload.ended.Load() || x.outlastedItsTime() { // The client's side may be what broke.
 			v.Excuse()
 		} else {
 			x.route.Blame(v)

@@ -8,7 +8,14 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/metadata"
+
 	"github.com/seawall-go/seawall/breaker"
+	"github.com/seawall-go/seawall/idempotency"
+	"github.com/seawall-go/seawall/inbound"
+	"github.com/seawall-go/seawall/seawallhttp"
 )
 
 const (
@@ -119,5 +126,47 @@ func TestADryRunSendsAKeyedPostOnce(t *testing.T) {
 	}
 	if charges.Load() != 1 {
 		t.Errorf("%d charges", charges.Load())
+	}
+}
+
+func TestAFailureOfAnUpstreamThatHonoursKeysIsNotKept(t *testing.T) {
+	const policy = "inbound: {api: {idempotency: }}\nproxy: [{listen: 0, to: %q, inbound: api, retry_keyed: true}]"
+	var runs atomic.Int64
+	gate, err := inbound.New(inbound.Config{Idempotency: &idempotency.Config{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := start(t, policy, serve(t, seawallhttp.Handler(gate, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/rerun" {
+			idempotency.AllowRerun(r.Context())
+		}
+		if runs.Add(1)%2 == 1 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})).ServeHTTP).URL)
+	for path, statuses := range map[string][]int{"/rerun": {503, 200, 200}, "/once": {503, 503}} {
+		runs.Store(0)
+		for _, status := range statuses {
+			r.send("POST", path, "5", aKey+path).want(t, status, "")
+		}
+		if want := int64(len(statuses) - 1); runs.Load() != want {
+			t.Errorf("%s ran %d times, want %d", path, runs.Load(), want)
+		}
+	}
+
+	for _, late := range []bool{false, true} {
+		var failed atomic.Bool
+		upstream := serveCart(t, func(s grpc.ServerStream) error {
+			if failed.Swap(true) {
+				return echoes(s)
+			}
+			return endsWith(codes.Unavailable, late)(s)
+		})
+		c := start(t, policy, upstream.url).caller()
+		for _, want := range []string{"Unavailable [] []", "order", "order"} {
+			if got := c.call(metadata.AppendToOutgoingContext(t.Context(), "idempotency-key", "k"), cartPay); got != want || upstream.ran.Load() > 2 {
+				t.Errorf("late: %v; got %s after %d runs, want %s", late, got, upstream.ran.Load(), want)
+			}
+		}
 	}
 }

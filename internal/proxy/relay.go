@@ -17,6 +17,8 @@ type relay struct{ *site }
 
 func (r relay) RepeatsKeyed() bool { return r.config.RetryKeyed }
 
+func (relay) CanResend(attempt deadline.Work) bool { return exchangeOf(attempt).upload.replayable() }
+
 func (relay) ExpectStream(attempt deadline.Work) error {
 	if gate := exchangeOf(attempt).pace.gate; gate != nil {
 		return gate.ExpectStream()
@@ -49,6 +51,7 @@ func (r relay) Send(send *httpsend.Send, req *http.Request) (*http.Response, err
 	x.entry.Sent(resp, err)
 	x.pace.pause()
 	if failure, ok := errors.AsType[*httpsend.Failure](err); ok {
+		x.expireIfDue()
 		if failure.Err = forOperators(failure.Err); failure.Kind == httpsend.Shortage {
 			r.pool.settings.Load().closeIdle()
 		}
@@ -58,7 +61,7 @@ func (r relay) Send(send *httpsend.Send, req *http.Request) (*http.Response, err
 	framed := x.call.protocol.Frames(resp.StatusCode, resp.Header)
 	hasBody := resp.Body != http.NoBody && resp.StatusCode != http.StatusSwitchingProtocols
 	if hasBody {
-		resp.Body = &download{ReadCloser: resp.Body, exchange: x, flushed: resp.ContentLength < 0, framed: framed, http2: resp.ProtoMajor == 2}
+		resp.Body = &download{ReadCloser: resp.Body, exchange: x, flushed: resp.ContentLength < 0, framed: framed && !x.call.unary, http2: resp.ProtoMajor == 2}
 	}
 	if framed { // Its status goes to Ended.
 		return resp, nil

@@ -330,3 +330,17 @@ func TestUpstreamsAreCheckedWithGRPCsHealthProtocol(t *testing.T) {
 	wantCause("it is not serving")
 	await(t, "one to pass", func() bool { return passes(0) && !passes(1) })
 }
+
+func TestARefusalOfACallTooLargeToRepeatKeepsItsPushback(t *testing.T) {
+	upstream := serveCart(t, func(s grpc.ServerStream) error {
+		_ = s.RecvMsg(new(wrapperspb.StringValue))
+		s.SetTrailer(metadata.Pairs("seawall-retry", "safe", "grpc-retry-pushback-ms", "20"))
+		return status.Error(codes.ResourceExhausted, "busy")
+	})
+	r := start(t, "proxy: [{listen: 0, to: %q, replay_bytes: 1KiB}]", upstream.url)
+	var trailer metadata.MD
+	err := r.caller().Invoke(t.Context(), cartPay, wrapperspb.String(strings.Repeat("x", 2000)), new(wrapperspb.StringValue), grpc.Trailer(&trailer))
+	if got := fmt.Sprint(status.Code(err), trailer["grpc-retry-pushback-ms"], trailer["seawall-retry"]); got != "ResourceExhausted [20] []" || r.guard().Retry.Retried != 0 {
+		t.Errorf("got %s, with %+v", got, r.guard().Retry)
+	}
+}

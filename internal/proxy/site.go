@@ -10,6 +10,7 @@ import (
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/adapter/httpclient"
 	"github.com/seawall-go/seawall/internal/adapter/httpserver"
+	"github.com/seawall-go/seawall/internal/adapter/judge"
 	"github.com/seawall-go/seawall/internal/adapter/problem"
 	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/deadline"
@@ -99,17 +100,23 @@ func answer(resp *http.Response) {
 	if x.call.protocol == rpc.GRPC && x.call.status == 0 && rpc.GRPC.Frames(resp.StatusCode, resp.Header) {
 		resp.Body = grpcBody{resp.Body, resp}
 	}
+	x.call.passed = true
 	dropSafe(resp.Trailer) // It has come already if the guard has waited for an RPC's status.
 	status := cmp.Or(x.call.status, resp.StatusCode)
 	notStarted := dropSafe(resp.Header) && status >= http.StatusBadRequest && !x.route.MayHaveRun()
-	// An upstream that honours keys says 409 while an earlier attempt runs, and has the answer later.
-	if notStarted || x.site.config.RetryKeyed && status == http.StatusConflict {
+	if notStarted || x.site.config.RetryKeyed && leftToUpstream(status) {
 		hints.Decline(x) // so that the request's key is released
 	}
 	if _, typed := resp.Header["Content-Type"]; !typed {
 		x.w.Header()["Content-Type"] = nil // or net/http would guess one
 	}
 	x.answerEarly(resp.Request)
+}
+
+// leftToUpstream reports whether an upstream that honours keys may answer a repeat otherwise. It says
+// 409 while an earlier attempt runs, and it alone knows whether work that failed may run again.
+func leftToUpstream(status int) bool {
+	return status == http.StatusConflict || judge.Status(status) != seawall.Success
 }
 
 func fail(w http.ResponseWriter, r *http.Request, err error) {

@@ -85,6 +85,13 @@ func (r *Request[T]) Completed() {
 	}
 }
 
+// Messaged notes the first message of a reply whose status may not come for hours. That is enough
+// to pass a trial. It clears no other strikes, since every such reply may go on to fail.
+func (r *Request[T]) Messaged() {
+	r.vouches = r.current.Aside()
+	r.Completed()
+}
+
 // Failover is told of a send that got no reply, and may excuse its failure. It reports
 // whether the attempt is to make another, which needs a body that can be replayed.
 //

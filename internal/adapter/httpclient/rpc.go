@@ -56,7 +56,9 @@ func (s *sending) judgeRPC() (judged bool, err error) {
 		}
 		found := frames.status.Load()
 		if found == nil || frames.scanner.Messaged() {
-			if s.frames = frames; s.work.IsStream() && c.options.Relay == nil {
+			if s.frames = frames; c.options.Relay != nil {
+				frames.answered = func() { c.options.Relay.Messaged(s.work) }
+			} else if s.work.IsStream() {
 				frames.answered = s.work.AwaitAnswer()
 			}
 			return false, nil

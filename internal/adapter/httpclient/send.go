@@ -187,7 +187,7 @@ func (s *sending) restrict(v *verdict.Verdict) {
 	c := s.call
 	safe := c.repeatable || !v.MayHaveRun() || verdict.Unstarted(v.Err)
 	onlyCounted := s.limits.Settings().DryRun && v.Repeat() != verdict.AtOnce
-	if v.Final() || !safe || !onlyCounted && !c.canResend() {
+	if v.Final() || !safe || !onlyCounted && !c.canResend() || c.options.Relay != nil && !c.options.Relay.CanResend(s.work) {
 		v.Restrict(verdict.Never)
 	}
 }

@@ -45,6 +45,10 @@ type Relay interface {
 	// Failover is told of a send that got no response, and may amend the verdict. It
 	// reports whether the attempt is to make another.
 	Failover(attempt deadline.Work, v *verdict.Verdict) bool
+	// CanResend reports whether the request's body is still there to be sent from its start.
+	CanResend(attempt deadline.Work) bool
+	// Messaged is told of the first message of an RPC whose status is still to come.
+	Messaged(attempt deadline.Work)
 	// Ended is told the status of an RPC whose response was a 200.
 	Ended(attempt deadline.Work, code rpc.Code, advice hints.Advice)
 }
