@@ -77,6 +77,29 @@ func TestStreamsThatTheirUpstreamDoesNotReadHoldUpNoOtherCall(t *testing.T) {
 	}
 }
 
+func TestAStreamThatItsUpstreamDoesNotReadEndsWithItsClientOrItsTime(t *testing.T) {
+	t.Parallel()
+	upstream := serveCart(t, speaksOnce)
+	for read, leaves := range map[string]bool{"1h": true, "1s": false} {
+		r := start(t, "outbound: {app: {timeout: {read: %s}}}\nproxy: [{listen: 0, to: %q, outbound: app}]", read, upstream.url)
+		c := r.caller()
+		s, err := c.chat()
+		if err == nil {
+			err = s.SendMsg(wrapperspb.String(strings.Repeat("x", 2<<20)))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		await(t, "it to become a stream", func() bool { return r.guard().Streams+int(r.guard().TimedOut) > 0 })
+		if leaves {
+			c.Close()
+		} else if got := endOf(s); got != "DeadlineExceeded timed_out" {
+			t.Errorf("the stream ended with %s", got)
+		}
+		await(t, "its permits to come back", func() bool { return r.gate().Streams+r.guard().Streams == 0 && r.upstream(0).Load() == 0 })
+	}
+}
+
 func TestAGRPCStreamBeyondTheMostEndsAsFull(t *testing.T) {
 	t.Parallel()
 	for _, policies := range []string{"inbound: {api: {max_streams: 1}}\noutbound: {app: }", "inbound: {api: }\noutbound: {app: {max_streams: 1}}"} {

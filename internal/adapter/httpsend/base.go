@@ -65,6 +65,7 @@ func (b *Base) Send(s *Send, req *http.Request) (*http.Response, error) {
 	if getBody != nil && resp.StatusCode < http.StatusBadRequest && !b.doesWithout.Load() {
 		b.doesWithout.Store(true)
 	}
+	s.heedContext(req, resp)
 	return resp, nil
 }
 

@@ -88,6 +88,7 @@ func NewPool(config Config) *Pool {
 func (p *Pool) Send(s *Send, req *http.Request) (*http.Response, error) {
 	resp, failure := p.send(s, req)
 	if failure == nil {
+		s.heedContext(req, resp)
 		return resp, nil
 	}
 	if req.Body != nil && !s.written.Load() { // Otherwise the connection does.

@@ -49,6 +49,7 @@ type Send struct {
 
 	trace    httptrace.ClientTrace
 	written  atomic.Bool // the headers have been handed to the connection
+	uploaded atomic.Bool // and so has the body
 	answered atomic.Bool // a byte of a response has come
 
 	// Only a Pool uses the rest.
@@ -60,7 +61,10 @@ type Send struct {
 func (s *Send) follow(req *http.Request) {
 	s.trace.GotFirstResponseByte = func() { s.answered.Store(true) }
 	if req.Body != nil && req.Body != http.NoBody {
-		s.trace.WroteRequest = func(httptrace.WroteRequestInfo) { s.Attempt.Uploaded() }
+		s.trace.WroteRequest = func(httptrace.WroteRequestInfo) {
+			s.uploaded.Store(true)
+			s.Attempt.Uploaded()
+		}
 	}
 	*req = *req.WithContext(httptrace.WithClientTrace(req.Context(), &s.trace))
 }
