@@ -131,8 +131,11 @@ function show(now, earlier) {
   }, {"In flight": u => count(u.in_flight)});
 
   const tally = {"Count": r => count(r.count), "First": r => ago(r.first, now.date), "Last": r => ago(r.last, now.date)};
-  const reason = r => [badge(words(r.reason), !r.dry_run && now.date - Date.parse(r.last) < rateReadings * period ? "bad" : ""), dryRun(r)].flat();
-  table("refusals", groupByCause(now.refusals), mostRefusals, "Nothing has been refused.", {
+  const ongoing = r => now.date - Date.parse(r.last) < rateReadings * period;
+  const reason = r => [badge(words(r.reason), ongoing(r) && !r.dry_run ? "bad" : ""), dryRun(r)].flat();
+  // In the order of their last refusals, the rows would change places every second.
+  const causes = groupByCause(now.refusals).sort((a, b) => ongoing(b) - ongoing(a) || Date.parse(b.first) - Date.parse(a.first));
+  table("refusals", causes, mostRefusals, "Nothing has been refused.", {
     "Refused by": r => [`${r.section === "inbound" ? "Gate" : "Guard"} ${r.policy}`, note(r.route)],
     "Why": r => [reason(r), note(r.cause)].flat(),
   }, tally);

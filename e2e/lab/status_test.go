@@ -133,15 +133,21 @@ func TestTheLivePageKeepsADryRunApartFromRealRefusals(t *testing.T) {
 	well := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer well.Close()
 	front, address, _ := startProxy(t, fmt.Sprintf(`
-inbound: {shop: {rate_limit: {rate: 1/h, burst: 5}, routes: [{match: /, rate_limit: {rate: 1/h, burst: 1, dry_run: true}}]}}
+inbound: {shop: {trusted_proxies: [127.0.0.1/32], rate_limit: {rate: 1/h, burst: 5}, routes: [{match: /, rate_limit: {rate: 1/h, burst: 1, dry_run: true}}]}}
 outbound: {orders: {dry_run: true}}
 proxy: [{listen: 0, to: %q, inbound: shop, outbound: orders}]
 admin: 0`, well.URL))
-	for range 8 {
-		request("GET", front, "")
+	send := func(client string, times int) {
+		for range times {
+			request("GET", front, "", "X-Forwarded-For", client)
+		}
 	}
-	request("PUT", address+"/outbound/orders/breaker", "open")
+	send("192.0.2.1", 2)
 	p := open(t, address)
+	send("192.0.2.1", 6)
+	send("192.0.2.2", 2)
+	request("PUT", address+"/outbound/orders/breaker", "open")
+	p.awaitText("#refusals tbody tr:nth-child(2)", "dry run", "rate limit8") // It began first, and stays below though it is the latest.
 	p.awaitText("#clients tbody tr:nth-child(1)", "rate limited dry run7")
 	p.awaitText("#clients tbody tr:nth-child(2)", "rate limited3")
 	p.awaitText("#summary", "Guard orders: breaker forced open (dry run)")

@@ -251,3 +251,15 @@ func TestOnlyTheSpansThatACollectorRejectsAreCountedAsLost(t *testing.T) {
 	r.end()
 	r.awaitLog(`"spans were not taken" spans=1 `)
 }
+
+func TestASpanTellsOfADryRunAndDoesNotBlameAnUpstreamForAClientThatLeft(t *testing.T) {
+	c := receive(t, "http/protobuf")
+	r := start(t, "{admin: 0, outbound: {shop: {dry_run: true}}, proxy: [{listen: 0, to: %q, outbound: shop}]}", serve(t, stalls).URL)
+	r.send(http.MethodPut, r.adminURL("/outbound/shop/breaker"), "open").want(t, 200, "")
+	conn := r.dial("GET /begun HTTP/1.1\r\nHost: a\r\n\r\n")
+	_, _ = conn.Read(make([]byte, 1))
+	conn.Close()
+	r.end()
+	c.find(t, "kind=Server", "status=Unset", "seawall.reason=cancelled", "seawall.dry_run_reason=open", "seawall.dry_run_by=shop")
+	c.find(t, "kind=Client", "status=Unset", "error.type=<nil>")
+}

@@ -127,8 +127,10 @@ func (s *spans) End() {
 	all.text("seawall.backend", q.Backend)
 	all.text("seawall.reason", q.Reason)
 	all.text("seawall.refused_by", q.RefusedBy)
-	all.text("seawall.dry_run_reason", q.DryRun.Reason)
-	all.text("seawall.dry_run_by", q.DryRun.By)
+	if q.DryRun != nil {
+		all.text("seawall.dry_run_reason", q.DryRun.Reason)
+		all.text("seawall.dry_run_by", q.DryRun.By)
+	}
 	all.text("seawall.fallback", q.Fallback)
 	result := q.Result
 	if q.Fallback != "" || result.Meaning() < http.StatusInternalServerError && q.Reason != telemetry.CutShort {

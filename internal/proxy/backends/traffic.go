@@ -58,8 +58,10 @@ type key struct{ listener, backend, name string }
 
 func (t *table) get(asked key) *series {
 	t.mu.RLock()
-	k := t.bound(asked)
-	s := t.series[k]
+	s := t.series[asked]
+	if s == nil {
+		s = t.series[t.bound(asked)]
+	}
 	t.mu.RUnlock()
 	if s != nil {
 		return s
@@ -69,7 +71,8 @@ func (t *table) get(asked key) *series {
 	if t.series == nil {
 		t.series, t.names = map[key]*series{}, map[string]int{}
 	}
-	if k = t.bound(asked); t.series[k] == nil {
+	k := t.bound(asked)
+	if t.series[k] == nil {
 		t.series[k] = new(series)
 		t.names[k.listener]++
 	}

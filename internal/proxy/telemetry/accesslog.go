@@ -95,7 +95,7 @@ func (l *AccessLog) on() bool { return l.settings.Load() != nil }
 
 func (l *AccessLog) add(q *Request) {
 	s := l.settings.Load()
-	troubled := q.Err != nil || q.DryRun.Err != nil || q.Fallback != "" || q.Meaning() >= http.StatusInternalServerError || q.Meaning() == http.StatusTooManyRequests
+	troubled := q.Err != nil || q.DryRun != nil || q.Fallback != "" || q.Meaning() >= http.StatusInternalServerError || q.Meaning() == http.StatusTooManyRequests
 	if s != nil && (troubled || s.Sample == 1 || rand.Float64() < s.Sample) {
 		_, _ = s.queue.Write(make(line, 0, 1024).request(q)) // It never fails.
 	}

@@ -87,12 +87,13 @@ func (q *Request) describe(r *http.Request, trusted []netip.Prefix) {
 // request's goroutine. What the forwarding tells it, it may also tell a nil Entry.
 type Entry struct {
 	http.ResponseWriter
-	recorder *Recorder
-	source   *http.Request
-	request  Request
-	id       [2]string // the values of the header, for the upstream and for the client
-	trace    Trace
-	whole    bool
+	recorder  *Recorder
+	source    *http.Request
+	request   Request
+	id        [2]string // the values of the header, for the upstream and for the client
+	trace     Trace
+	whole     bool
+	unwritten bool // a write to the client has failed
 
 	clientKey    string          // it may be a secret
 	exchange     *hints.Exchange // nil unless the request has come to the gate
@@ -121,6 +122,7 @@ func (e *Entry) Write(p []byte) (int, error) {
 	e.begin(http.StatusOK)
 	n, err := e.ResponseWriter.Write(p)
 	e.request.Bytes += int64(n)
+	e.unwritten = e.unwritten || err != nil
 	return n, err
 }
 

@@ -38,7 +38,7 @@ func (l line) request(q *Request) line {
 	if q.Err != nil {
 		l = l.text(`,"reason":`, q.Reason).optional(`,"refused_by":`, q.RefusedBy).text(`,"error":`, q.Err.Error())
 	}
-	if d := &q.DryRun; d.Err != nil {
+	if d := q.DryRun; d != nil {
 		l = l.text(`,"dry_run_reason":`, d.Reason).text(`,"dry_run_by":`, d.By).text(`,"dry_run_error":`, d.Err.Error())
 	}
 	return append(l.optional(`,"client_key":`, q.ClientKey).optional(`,"user_agent":`, q.UserAgent), "}\n"...)
@@ -72,7 +72,7 @@ func (l line) text(key, value string) line {
 	l = append(append(l, key...), '"')
 	value = Cut(value)
 	plain := 0
-	for plain < len(value) && isPlain(value[plain]) {
+	for plain < len(value) && isPlain[value[plain]] {
 		plain++
 	}
 	l = append(l, value[:plain]...)
@@ -92,7 +92,12 @@ func (l line) text(key, value string) line {
 	return append(l, '"')
 }
 
-func isPlain(c byte) bool { return ' ' <= c && c <= '~' && c != '"' && c != '\\' }
+var isPlain = func() (plain [256]bool) {
+	for c := ' '; c <= '~'; c++ {
+		plain[c] = c != '"' && c != '\\'
+	}
+	return plain
+}()
 
 // Cut shortens a text that may be a client's, and marks the cut.
 func Cut(text string) string {

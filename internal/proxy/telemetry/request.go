@@ -37,8 +37,8 @@ type Request struct {
 	Bytes int64
 	// Reason is one word for Err, and RefusedBy the gate or guard whose refusal that is.
 	Reason, RefusedBy string
-	// DryRun is what a dry run has kept from the request.
-	DryRun Spared
+	// DryRun is what a dry run has kept from the request, if anything.
+	DryRun *Spared
 	// ClientKey is what the gate calls the client, if the request was refused or would have been, unless that is Client.
 	ClientKey string
 	// Fallback is the kind of fallback that answered.
@@ -49,7 +49,7 @@ type Request struct {
 	Last     Attempt
 }
 
-// Spared is a refusal or a timeout that did not happen. It is zero if there is none.
+// Spared is a refusal or a timeout that did not happen.
 type Spared struct {
 	Err error
 	// Reason is one word for Err, and By its gate or guard.

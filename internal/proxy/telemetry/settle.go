@@ -28,7 +28,7 @@ func (e *Entry) settle() {
 	case q.Err != nil:
 	case e.whole && (a.Err == nil || a.Status == 0): // With no status, the client has the response of an earlier attempt.
 		q.Code, q.HasCode = a.Code, a.HasCode
-	case e.interruption == nil && errors.Is(e.source.Context().Err(), context.Canceled) && !errors.Is(a.Err, context.DeadlineExceeded):
+	case e.interruption == nil && e.clientGone() && !errors.Is(a.Err, context.DeadlineExceeded):
 		e.Failed(context.Canceled)
 	default:
 		e.Failed(cmp.Or(e.interruption, a.Err, errCutShort))
@@ -40,6 +40,10 @@ func (e *Entry) settle() {
 	if e.exchange != nil {
 		e.settleRefusals()
 	}
+}
+
+func (e *Entry) clientGone() bool {
+	return e.unwritten || errors.Is(e.source.Context().Err(), context.Canceled)
 }
 
 func (e *Entry) settleStatus() {
@@ -80,14 +84,14 @@ func (e *Entry) nameCause() {
 func (e *Entry) settleRefusals() {
 	q := &e.request
 	if err := e.exchange.Spared(); err != nil {
-		q.DryRun = Spared{Err: err, Reason: problem.Of(err).Reason}
+		q.DryRun = &Spared{Err: err, Reason: problem.Of(err).Reason}
 		if refusal, ok := errors.AsType[*seawall.Rejection](err); ok {
 			q.DryRun.By = refusal.Policy
 		} else if timeout, ok := errors.AsType[*seawall.TimeoutError](err); ok {
 			q.DryRun.By = timeout.Policy
 		}
 	}
-	if q.ID != "" && (q.RefusedBy != "" || q.DryRun.Err != nil) && e.clientKey != q.Client {
+	if q.ID != "" && (q.RefusedBy != "" || q.DryRun != nil) && e.clientKey != q.Client {
 		if name := observe.ClientName(e.clientKey); name != q.Client {
 			q.ClientKey = name
 		}
