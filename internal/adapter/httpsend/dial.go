@@ -195,6 +195,8 @@ func (h *host) connect(ctx context.Context) (c *conn, err error) {
 	transport := h.pool.requests
 	if h.upgrade {
 		transport = h.pool.upgrades
+	} else if h.grpc {
+		transport = h.pool.calls
 	}
 	if canPeek && h.scheme == "http" && transport.Protocols.HTTP1() && !h.proxied() {
 		if c.socket, err = h.pool.config.Dial(ctx, "tcp", h.address()); err != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -36,6 +37,8 @@ type conn struct {
 	socket   net.Conn // below any TLS
 	shared   bool     // by many requests, as HTTP/2 allows
 	dialTook time.Duration
+	// unansweredSince is when the first gRPC call after the latest response went out, or nil.
+	unansweredSince atomic.Pointer[time.Time]
 
 	kept      bool // in its host's list
 	ended     bool
@@ -69,7 +72,7 @@ func (h *host) take(now time.Time) lease {
 		switch {
 		case l.idleFor >= c.mayIdle && l.wasIdle: // The sweeper is about to close it.
 		case c.shared:
-			if c.Err() == nil && c.Available() > 0 {
+			if c.Err() == nil && c.Available() > 0 && !c.silent(now) {
 				c.leases++
 				return l
 			}

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"sync"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/adapter/rpc"
 )
 
 const (
@@ -41,8 +43,8 @@ type Config struct {
 // A Pool keeps connections, and sends each request on exactly one.
 type Pool struct {
 	config Config
-	// These only make connections. HTTP/2 has no upgrades, so those need their own.
-	requests, upgrades *http.Transport
+	// These only make connections. HTTP/2 has no upgrades, so those need their own, and gRPC allows fewer pings.
+	requests, upgrades, calls *http.Transport
 
 	mu      sync.Mutex
 	hosts   map[origin]*host
@@ -55,21 +57,20 @@ type Pool struct {
 
 // An origin is what the requests that may share a connection have in common.
 type origin struct {
-	scheme, host string
-	upgrade      bool
+	scheme, host  string
+	upgrade, grpc bool
 }
 
 // NewPool returns an empty pool, which owns no goroutine until it has a connection.
 func NewPool(config Config) *Pool {
-	transport := func(http2 bool) *http.Transport {
+	transport := func(http2, grpc bool) *http.Transport {
 		t := &http.Transport{
-			Proxy:               forOrigin(config.Proxy),
-			DialContext:         noteSocket(config.Dial),
-			TLSClientConfig:     config.TLS.Clone(),
-			TLSHandshakeTimeout: config.Handshake,
-			Protocols:           new(http.Protocols),
-			// All calls share an HTTP/2 connection, and probes too, so a dead one must be found.
-			HTTP2:                 &http.HTTP2Config{SendPingTimeout: 10 * time.Second, PingTimeout: 10 * time.Second},
+			Proxy:                 forOrigin(config.Proxy),
+			DialContext:           noteSocket(config.Dial),
+			TLSClientConfig:       config.TLS.Clone(),
+			TLSHandshakeTimeout:   config.Handshake,
+			Protocols:             new(http.Protocols),
+			HTTP2:                 keepalive(config, grpc),
 			ExpectContinueTimeout: continueTimeout,
 		}
 		t.Protocols.SetHTTP1(!http2 || !config.H2C)
@@ -77,11 +78,13 @@ func NewPool(config Config) *Pool {
 		t.Protocols.SetUnencryptedHTTP2(http2 && config.H2C)
 		if config.Relay {
 			t.DisableCompression, t.MaxResponseHeaderBytes = true, relayedHead
-			t.HTTP2 = &http.HTTP2Config{SendPingTimeout: 15 * time.Second}
 		}
 		return t
 	}
-	return &Pool{config: config, requests: transport(true), upgrades: transport(false), hosts: map[origin]*host{}, dials: map[*dial]struct{}{}}
+	return &Pool{
+		config: config, hosts: map[origin]*host{}, dials: map[*dial]struct{}{},
+		requests: transport(true, false), upgrades: transport(false, false), calls: transport(true, true),
+	}
 }
 
 // Send implements [Sender].
@@ -169,8 +172,10 @@ func (p *Pool) send(s *Send, req *http.Request) (*http.Response, *Failure) {
 		}
 	}
 	s.follow(req)
+	c.asking(l.since)
 	resp, err := c.link.(*http.ClientConn).RoundTrip(req)
 	if err == nil {
+		c.answered()
 		s.Idle = heedKeepAlive(resp.Header, s.Idle)
 		s.letGo(nil)
 		return resp, nil
@@ -214,7 +219,7 @@ func originOf(req *http.Request) (origin, error) {
 	case u.Scheme != "http" && u.Scheme != "https":
 		return origin{}, fmt.Errorf("unsupported protocol scheme %q", u.Scheme)
 	default:
-		return origin{u.Scheme, u.Host, req.Header["Upgrade"] != nil}, nil
+		return origin{u.Scheme, u.Host, req.Header["Upgrade"] != nil, rpc.ProtocolOf(req) == rpc.GRPC}, nil
 	}
 }
 
