@@ -86,3 +86,25 @@ proxy: {listen: 80, inbound: api, health: /up, backends: {match: /a/*, to: "http
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAGRPCUpstreamWithTheSchemeOfHTTP1IsWarnedOf(t *testing.T) {
+	f, err := policyfile.Parse("f", []byte(`
+accept: [grpc_over_http1@meant]
+inbound: {meant: }
+proxy:
+  - {listen: 80, to: ["h2c://a", "http://b:9000"], health: {grpc: true}, backends: {match: /a/, to: "http://a", health: /up}}
+  - {listen: 81, to: "https://a", health: {grpc: true}, backends: {match: /a/, to: "HTTP://c", health: {grpc: true}}}
+  - {listen: 82, to: "http://a", health: {grpc: true}, inbound: meant}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, w := range f.Warnings() {
+		_, fix, _ := strings.Cut(w.Message, "; ")
+		got = append(got, w.Name+" "+w.Key+" "+fix)
+	}
+	const want = `grpc_over_http1 proxy[0].to[1] write "h2c://b:9000", grpc_over_http1 proxy[1].backends[0].to[0] write "h2c://c"`
+	if strings.Join(got, ", ") != want {
+		t.Errorf("got %q", got)
+	}
+}

@@ -85,7 +85,7 @@ func (f *File) Warnings() []Warning {
 	}
 
 	var warnings []Warning
-	for _, w := range slices.Concat(resolved.localLimits(), resolved.literalWildcards(), resolved.unusedSettings()) {
+	for _, w := range slices.Concat(resolved.localLimits(), resolved.literalWildcards(), resolved.unusedSettings(), resolved.grpcSchemes()) {
 		if !accepted[w.Name] && !accepted[w.Name+"@"+w.Policy] {
 			warnings = append(warnings, w)
 		}
@@ -120,7 +120,7 @@ func (a allowance) longer(b allowance) allowance {
 }
 
 func checkAccepted(p *check.Problems, accept []string) {
-	names := []string{localLimit, literalWildcard, unusedSetting}
+	names := []string{localLimit, literalWildcard, unusedSetting, grpcOverHTTP1}
 	for _, r := range rules {
 		names = append(names, r.name)
 	}
