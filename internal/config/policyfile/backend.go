@@ -63,10 +63,10 @@ func (b *Backend) resolve(table *route.Table, listen string) error {
 	return p.Err()
 }
 
-// unusedSetting names the warning that a listener has settings for upstreams, and only backends.
+// unusedSetting names the warning that a setting does nothing where it stands.
 const unusedSetting = "unused_setting"
 
-// unusedSettings returns those warnings for f.
+// unusedSettings returns those warnings for the listeners of f that have only backends.
 func (f *File) unusedSettings() (warnings []Warning) {
 	for i, l := range f.Proxy {
 		review := func(field string, set bool) {

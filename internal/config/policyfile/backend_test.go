@@ -71,7 +71,7 @@ proxy:
 func TestWarningsReachBackendsAndPlans(t *testing.T) {
 	f, err := policyfile.Parse("f", []byte(`
 store: redis://a
-inbound: {api: {timeout: 1s, plans: {gold: {keys: a, rate_limit: {rate: 1/s, algorithm: fixed_window}}}}}
+inbound: {api: {timeout: 1s, plans: {gold: {keys: 10.0.0.1, rate_limit: {rate: 1/s, algorithm: fixed_window}}}}}
 outbound: {slow: {timeout: {attempt: 5s}}}
 proxy: {listen: 80, inbound: api, health: /up, backends: {match: /a/*, to: "http://a", outbound: slow}}`))
 	if err != nil {
@@ -106,5 +106,20 @@ proxy:
 	const want = `grpc_over_http1 proxy[0].to[1] write "h2c://b:9000", grpc_over_http1 proxy[1].backends[0].to[0] write "h2c://c"`
 	if strings.Join(got, ", ") != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPlanThatNoClientOfTheProxyCanHaveIsWarnedOf(t *testing.T) {
+	f, err := policyfile.Parse("f", []byte(`
+inbound:
+  by-address: {plans: {gold: {keys: [10.0.0.0/8, "::1", customer-7], rate_limit: off}}}
+  by-header: {rate_limit: {rate: 1/s, key: "header:X-Api-Key"}, plans: {gold: {keys: customer-7, rate_limit: off}}}
+  in-a-program: {plans: {gold: {keys: customer-7, rate_limit: off}}}
+proxy: [{listen: 80, to: "http://a", inbound: by-address}, {listen: 81, to: "http://a", inbound: by-header}]`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := f.Warnings(); len(got) != 1 || got[0].Name+" "+got[0].Key != "unused_setting inbound.by-address.plans.gold.keys[2]" || strings.Contains(got[0].String(), "customer") {
+		t.Errorf("got %v", got)
 	}
 }

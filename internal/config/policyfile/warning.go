@@ -85,7 +85,7 @@ func (f *File) Warnings() []Warning {
 	}
 
 	var warnings []Warning
-	for _, w := range slices.Concat(resolved.localLimits(), resolved.literalWildcards(), resolved.unusedSettings(), resolved.grpcSchemes()) {
+	for _, w := range slices.Concat(resolved.localLimits(), resolved.literalWildcards(), resolved.unusedSettings(), resolved.unmatchedPlans(), resolved.grpcSchemes()) {
 		if !accepted[w.Name] && !accepted[w.Name+"@"+w.Policy] {
 			warnings = append(warnings, w)
 		}
