@@ -2,12 +2,10 @@ package proxy
 
 import (
 	"cmp"
-	"crypto/tls"
 	"io"
 	"log/slog"
 	"math"
 	"net"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -24,7 +22,9 @@ const (
 	// searchPeriod is how often a listener with no place left looks for idle clients.
 	searchPeriod = 100 * time.Millisecond
 
-	busy = math.MaxInt64
+	// These stand in place of the time from which a client is idle.
+	busy      = math.MaxInt64
+	dismissed = busy - 1
 )
 
 var started = time.Now()
@@ -46,9 +46,9 @@ type cappedListener struct {
 	idleClosed  atomic.Int64
 
 	mu      sync.Mutex
-	clients map[*client]struct{}
+	clients map[*client]struct{} // nil once they have all been closed
 
-	// Only Accept uses the rest.
+	// Only accept uses the rest.
 	idle             []idleClient // found by the last search, the longest idle first
 	searched, warned time.Time
 }
@@ -60,8 +60,10 @@ type client struct {
 	listener *cappedListener
 	place    chan struct{}
 	leave    sync.Once
-	silent   atomic.Bool  // it has yet to send a request
-	idleFrom atomic.Int64 // when it counts as idle, or busy
+	peeked   []byte      // is read first
+	silent   atomic.Bool // it has yet to send a request
+	http2    atomic.Bool
+	idleFrom atomic.Int64 // when it counts as idle
 }
 
 type idleClient struct {
@@ -69,15 +71,34 @@ type idleClient struct {
 	from int64
 }
 
-func clientOf(conn net.Conn) *client {
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
+func (c *client) Read(p []byte) (int, error) {
+	if len(c.peeked) == 0 {
+		return c.data.Read(p)
 	}
-	return conn.(*client)
+	n := copy(p, c.peeked)
+	c.peeked = c.peeked[n:]
+	return n, nil
 }
 
-func (c *client) Read(p []byte) (int, error)  { return c.data.Read(p) }
 func (c *client) Write(p []byte) (int, error) { return c.data.Write(p) }
+
+// Busy implements [http1.Tracker].
+func (c *client) Busy() bool {
+	c.silent.Store(false)
+	return c.idleFrom.Swap(busy) != dismissed
+}
+
+// Idle implements [http1.Tracker].
+func (c *client) Idle() { c.idleFrom.Store(uptime() + int64(nextRequestGrace)) }
+
+// Done implements [http1.Tracker]. A tunnel keeps its descriptor, but counts
+// among the gate's streams in place of max_connections.
+func (c *client) Done() { <-c.listener.open }
+
+// dismiss closes c, unless it has had a request since it was found idle.
+func (c idleClient) dismiss() bool {
+	return c.idleFrom.CompareAndSwap(c.from, dismissed) && c.Close() == nil
+}
 
 func (c *client) Close() error {
 	defer c.leave.Do(func() {
@@ -89,7 +110,7 @@ func (c *client) Close() error {
 	return c.TCPConn.Close()
 }
 
-func (l *cappedListener) Accept() (_ net.Conn, err error) {
+func (l *cappedListener) accept() (_ *client, err error) {
 	select {
 	case l.open <- struct{}{}:
 	case <-l.closed:
@@ -111,10 +132,20 @@ func (l *cappedListener) Accept() (_ net.Conn, err error) {
 	}
 	c.silent.Store(true)
 	c.idleFrom.Store(uptime() + int64(firstRequestGrace))
+	if !l.add(c) {
+		c.Close()
+		return nil, net.ErrClosed
+	}
+	return c, nil
+}
+
+func (l *cappedListener) add(c *client) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.clients[c] = struct{}{}
-	return c, nil
+	if l.clients != nil {
+		l.clients[c] = struct{}{}
+	}
+	return l.clients != nil
 }
 
 // awaitPlace finds a place for a client that has come. It returns nil if the listener closes first.
@@ -145,12 +176,12 @@ func (l *cappedListener) awaitPlace() chan struct{} {
 // closeIdle closes the client that has been idle for longest, if there is one.
 func (l *cappedListener) closeIdle() bool {
 	if len(l.idle) == 0 && time.Since(l.searched) >= searchPeriod {
-		l.searched, l.idle = time.Now(), l.findIdle()
+		l.searched, l.idle = time.Now(), l.findIdle(uptime())
 	}
 	for len(l.idle) > 0 {
 		c := l.idle[0]
 		l.idle = l.idle[1:]
-		if c.idleFrom.CompareAndSwap(c.from, busy) && c.Close() == nil {
+		if c.dismiss() {
 			l.idleClosed.Add(1)
 			return true
 		}
@@ -158,8 +189,29 @@ func (l *cappedListener) closeIdle() bool {
 	return false
 }
 
-func (l *cappedListener) findIdle() (idle []idleClient) {
-	now := uptime()
+// dismissIdle closes the HTTP/1 clients that have no request under way, and reports whether any client is left.
+func (l *cappedListener) dismissIdle() bool {
+	for _, c := range l.findIdle(dismissed - 1) {
+		if !c.http2.Load() {
+			c.dismiss()
+		}
+	}
+	return l.connected() > 0
+}
+
+// closeClients closes all that are connected, and any that is on its way.
+func (l *cappedListener) closeClients() {
+	l.mu.Lock()
+	all := l.clients
+	l.clients = nil
+	l.mu.Unlock()
+	for c := range all {
+		c.Close()
+	}
+}
+
+// findIdle returns the clients that count as idle at the given uptime.
+func (l *cappedListener) findIdle(now int64) (idle []idleClient) {
 	l.mu.Lock()
 	for c := range l.clients {
 		if from := c.idleFrom.Load(); from <= now {
@@ -188,20 +240,6 @@ func (l *cappedListener) expectsRequest() bool {
 		}
 	}
 	return false
-}
-
-// follow serves as a server's ConnState. A tunnel keeps its descriptor, but counts
-// among the gate's streams in place of max_connections.
-func (l *cappedListener) follow(conn net.Conn, state http.ConnState) {
-	switch c := clientOf(conn); state {
-	case http.StateActive:
-		c.silent.Store(false)
-		c.idleFrom.Store(busy)
-	case http.StateIdle:
-		c.idleFrom.Store(uptime() + int64(nextRequestGrace))
-	case http.StateClosed, http.StateHijacked:
-		<-l.open
-	}
 }
 
 func (l *cappedListener) Close() error {

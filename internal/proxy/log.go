@@ -105,7 +105,7 @@ func (p *Proxy) logActions(section, name string, dryRun bool, before, now action
 	}
 }
 
-// serverErrors logs a sample of what net/http reports, since any client can cause a line.
+// serverErrors logs a sample of what the servers report, since any client can cause a line.
 type serverErrors struct {
 	logger *slog.Logger
 

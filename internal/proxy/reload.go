@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"slices"
 	"sync"
 
@@ -136,7 +135,7 @@ func (p *Proxy) launch() {
 
 func (r *run) serve(s *server) {
 	r.all.Go(func() {
-		if err := s.serve(); !errors.Is(err, http.ErrServerClosed) && !errors.Is(err, net.ErrClosed) {
+		if err := s.serve(); !errors.Is(err, net.ErrClosed) {
 			select {
 			case r.broken <- err:
 			default:

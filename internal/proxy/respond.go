@@ -72,13 +72,6 @@ func (x *exchange) respond(resp *http.Response) {
 		announced = slices.Sorted(maps.Keys(resp.Trailer))
 		h["Trailer"] = []string{strings.Join(announced, ", ")}
 	}
-	if resp.StatusCode == http.StatusNotModified { // net/http drops these under their usual spelling.
-		for _, name := range [...]string{"Content-Length", "Content-Type"} {
-			if values := h[name]; values != nil {
-				h[strings.ToLower(name)], h[name] = values, nil
-			}
-		}
-	}
 	x.w.WriteHeader(resp.StatusCode)
 	if resp.Body != http.NoBody && x.copyBody(resp) != nil {
 		panic(http.ErrAbortHandler) // or the client could take a part for the whole

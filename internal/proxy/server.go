@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log"
@@ -14,11 +13,11 @@ import (
 
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/config/policyfile"
+	"github.com/seawall-go/seawall/internal/proxy/http1"
 	"github.com/seawall-go/seawall/internal/proxy/telemetry"
 )
 
-// finishTimeout is how long a client has to take the end of a response that is ready,
-// and to finish a body that nobody wants any more.
+// finishTimeout is how long a client has to finish a body that nobody wants any more.
 const finishTimeout = 10 * time.Second
 
 // A server is one bound address. It keeps clients that are slow or many from
@@ -27,11 +26,14 @@ type server struct {
 	secure   bool
 	logger   *slog.Logger
 	socket   *cappedListener
-	http     http.Server
+	base     context.Context // of its requests
+	http1    http1.Server
+	http2    http.Server
+	handover handover // to http2
 	handler  atomic.Pointer[http.Handler]
 	recorder atomic.Pointer[telemetry.Recorder]
 	identity atomic.Pointer[certificate]
-	requests atomic.Int64 // under way, with the tunnels that http.Server forgets
+	requests atomic.Int64 // under way, tunnels too
 	leaving  atomic.Bool  // the proxy is stopping
 	cutOff   context.CancelFunc
 }
@@ -53,24 +55,33 @@ func listen(c policyfile.Listener, descriptors share, logger *slog.Logger) (*ser
 			TCPListener: socket.(*net.TCPListener), logger: logger, descriptors: descriptors,
 			open: make(chan struct{}, c.MaxConnections), closed: make(chan struct{}), clients: map[*client]struct{}{},
 		},
-		cutOff: cutOff,
+		handover: handover{address: socket.Addr(), conns: make(chan net.Conn), closed: make(chan struct{})},
+		cutOff:   cutOff,
 	}
-	s.http = http.Server{
+	s.base = context.WithValue(deadline.OfServer(base), http.ServerContextKey, &s.http2) // Adapters know a request that is being served by that key.
+	s.http1 = http1.Server{
+		Handler:        s,
+		Reject:         s.reject,
+		HeaderTimeout:  c.HeaderTimeout,
+		IdleTimeout:    c.IdleTimeout,
+		FinishTimeout:  min(finishTimeout, c.HeaderTimeout),
+		MaxHeaderBytes: c.MaxHeaderBytes,
+		ErrorLog:       log.New(&serverErrors{logger: s.logger}, "", 0),
+	}
+	s.http2 = http.Server{
 		Handler:           s,
 		ReadHeaderTimeout: c.HeaderTimeout,
 		IdleTimeout:       c.IdleTimeout,
 		MaxHeaderBytes:    c.MaxHeaderBytes,
 		Protocols:         new(http.Protocols),
 		HTTP2:             http2Limits(c),
-		BaseContext:       func(net.Listener) context.Context { return deadline.OfServer(base) },
-		ConnContext:       withSocket,
-		ConnState:         s.socket.follow,
-		ErrorLog:          log.New(&serverErrors{logger: s.logger}, "", 0),
+		BaseContext:       func(net.Listener) context.Context { return s.base },
+		ConnState:         followHTTP2,
+		ErrorLog:          s.http1.ErrorLog,
 	}
-	s.http.DisableGeneralOptionsHandler = true // "OPTIONS *" is for the upstream to answer.
-	s.http.Protocols.SetHTTP1(true)
-	s.http.Protocols.SetHTTP2(true)
-	s.http.Protocols.SetUnencryptedHTTP2(!s.secure)
+	s.http2.DisableGeneralOptionsHandler = true // "OPTIONS *" is for the upstream to answer.
+	s.http2.Protocols.SetHTTP2(true)
+	s.http2.Protocols.SetUnencryptedHTTP2(!s.secure)
 	return s, nil
 }
 
@@ -78,36 +89,19 @@ func (s *server) address() string { return s.socket.Addr().String() }
 
 func (s *server) handle(h http.Handler) { s.handler.Store(&h) }
 
-func (s *server) serve() error {
-	if !s.secure {
-		return s.http.Serve(s.socket)
-	}
-	s.http.TLSConfig = &tls.Config{GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.identity.Load().get() }}
-	return s.http.ServeTLS(s.socket, "", "")
-}
-
 // ServeHTTP implements [http.Handler].
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.ProtoMajor == 1 && r.ContentLength < 0 && r.Trailer == nil {
-		r.Trailer = http.Header{} // so that the copies of r share trailers that were not announced
-	}
 	s.requests.Add(1)
 	defer s.requests.Add(-1)
-	w = &closingWriter{ResponseWriter: w, leaving: &s.leaving}
-	// What net/http does afterwards has no time limit of its own. It reads the rest of the body even
-	// after a panic, before it closes the connection, and the client may be holding that back.
-	var grace time.Duration
-	defer func() {
-		if r.ProtoMajor == 1 {
-			control, end := http.NewResponseController(w), time.Now().Add(grace)
-			if r.ContentLength != 0 {
-				_ = control.SetReadDeadline(end) // It fails only on a closed connection.
-			}
-			_ = control.SetWriteDeadline(end.Add(s.http.IdleTimeout))
-		}
-	}()
-	s.recorder.Load().Serve(w, r, s.dispatch)
-	grace = min(finishTimeout, s.http.ReadHeaderTimeout)
+	s.recorder.Load().Serve(&closingWriter{ResponseWriter: w, leaving: &s.leaving}, r, s.dispatch)
+}
+
+// reject answers a request that is not valid HTTP/1.
+func (s *server) reject(w http.ResponseWriter, r *http.Request, why *http1.Fault) {
+	s.recorder.Load().Serve(w, r, func(w http.ResponseWriter, _ *http.Request) {
+		telemetry.EntryOf(w).Declined("bad_request", why)
+		http.Error(w, why.Error(), why.Status)
+	})
 }
 
 var errNoConnect = errors.New("this proxy opens no tunnels with CONNECT")
@@ -126,7 +120,8 @@ func (s *server) dispatch(w http.ResponseWriter, r *http.Request) {
 func (s *server) close() {
 	// Whatever these report, nothing is left to do. The connections go first, or a
 	// response that is cut off could end as if it were whole.
-	_ = s.http.Close()
 	_ = s.socket.Close()
+	s.socket.closeClients()
+	_ = s.http2.Close()
 	s.cutOff()
 }

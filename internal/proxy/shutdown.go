@@ -80,10 +80,12 @@ func (p *Proxy) flush(ctx context.Context) error {
 
 // drain waits for the requests under way until ctx ends, and returns how many are left.
 func (s *server) drain(ctx context.Context) int64 {
-	// Shutdown would read a new client's request, and hang up without an answer.
 	_ = s.socket.Close()
 	poll(ctx, s.socket.expectsRequest)
-	_ = s.http.Shutdown(ctx) // What is left says more.
+	var goingAway sync.WaitGroup
+	goingAway.Go(func() { _ = s.http2.Shutdown(ctx) }) // What is left says more.
+	poll(ctx, s.socket.dismissIdle)
+	goingAway.Wait()
 	s.awaitRequests(ctx)
 	return s.requests.Load()
 }

@@ -1,17 +1,9 @@
 package proxy
 
-import (
-	"context"
-	"net"
-	"net/http"
-)
+import "net/http"
 
+// socketKey finds the client of an HTTP/1 request in its context.
 type socketKey struct{}
-
-// withSocket serves as a server's ConnContext.
-func withSocket(ctx context.Context, conn net.Conn) context.Context {
-	return context.WithValue(ctx, socketKey{}, clientOf(conn))
-}
 
 // serveUnframed serves HTTP/1.0, which older releases of nginx speak to their
 // upstreams by default. There a body of unknown length ends when the connection
