@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"sync/atomic"
-	"time"
 
 	"github.com/seawall-go/seawall/internal/adapter/httpsend"
 	"github.com/seawall-go/seawall/internal/adapter/tunnel"
@@ -30,11 +29,13 @@ func (s *sending) handOver(done func(error)) *http.Response {
 		s.body.whole = s.lateVerdict
 	}
 	// A body that nobody reads or closes must not keep its permits.
-	var delay time.Duration
-	if s.wire.BodyBegun {
-		delay = httpsend.Briefly
+	switch {
+	case s.wire.BodyWhole && s.call.options.Relay != nil: // A relay reads it at once.
+	case s.wire.BodyBegun:
+		s.body.ending.Begin(s.work, httpsend.Briefly, s.body.abandoned)
+	default:
+		s.body.ending.Begin(s.work, 0, s.body.abandoned)
 	}
-	s.body.ending.Begin(s.work, delay, s.body.abandoned)
 	resp.Body = &s.body
 	return resp
 }

@@ -11,12 +11,13 @@ const Briefly = 10 * time.Millisecond
 
 // A ContextWatch is [context.AfterFunc] that can begin late. Waiting for an attempt's context sets up
 // a channel, a timer and a list in it and in each of its parents, which is a tenth of the
-// cost of a quick request. The zero value is ready for one use.
+// cost of a quick request. The zero value is ready, and once stopped it may begin again.
 type ContextWatch struct {
 	mu      sync.Mutex
 	delay   *time.Timer
+	waiting context.Context // for the delay to pass
+	f       func()
 	stop    func() bool // nil until it has begun
-	stopped bool
 }
 
 // Begin calls f when ctx has ended. It may be late by delay, but not for the deadline of ctx.
@@ -27,24 +28,29 @@ func (w *ContextWatch) Begin(ctx context.Context, delay time.Duration, f func())
 		w.stop = context.AfterFunc(ctx, f)
 		return
 	}
-	w.delay = time.AfterFunc(delay, func() {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		if !w.stopped {
-			w.stop = context.AfterFunc(ctx, f)
-		}
-	})
+	if w.waiting, w.f = ctx, f; w.delay == nil {
+		w.delay = time.AfterFunc(delay, w.beginNow)
+	} else {
+		w.delay.Reset(delay)
+	}
+}
+
+func (w *ContextWatch) beginNow() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.waiting != nil {
+		w.stop, w.waiting = context.AfterFunc(w.waiting, w.f), nil
+	}
 }
 
 // Stop reports whether this call has kept f from running.
 func (w *ContextWatch) Stop() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.stop != nil {
-		return w.stop()
+	waiting, stop := w.waiting, w.stop
+	if w.waiting, w.stop = nil, nil; waiting != nil {
+		w.delay.Stop()
+		return true
 	}
-	w.delay.Stop()
-	first := !w.stopped
-	w.stopped = true
-	return first
+	return stop != nil && stop()
 }

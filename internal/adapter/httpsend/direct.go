@@ -42,6 +42,7 @@ type direct struct {
 	watched chan struct{}
 
 	// The rest belongs to the request that has the connection.
+	ending   ContextWatch
 	headroom int64  // how much more may be read
 	wrote    bool   // some of the request is out
 	writeErr error  // of the socket

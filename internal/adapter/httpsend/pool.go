@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/adapter/rpc"
+	"github.com/seawall-go/seawall/internal/adapter/socketio"
 )
 
 const (
@@ -134,6 +135,9 @@ func (p *Pool) send(s *Send, req *http.Request) (*http.Response, *Failure) {
 	to, err := originOf(req)
 	if err != nil {
 		return nil, &Failure{Kind: Malformed, Err: err}
+	}
+	if p.config.Relay {
+		socketio.Gather() // first, so that no time passes between the check of a connection and its use
 	}
 	ctx := req.Context()
 	users := httptrace.ContextClientTrace(ctx)

@@ -44,8 +44,8 @@ type Send struct {
 	Interim interface {
 		Inform(status int, h http.Header)
 	}
-	// BodyBegun is set if some of the response's body is known to have come with its headers.
-	BodyBegun bool
+	// BodyBegun is set if some of the response's body is known to have come with its headers, and BodyWhole if all of it is.
+	BodyBegun, BodyWhole bool
 
 	trace    httptrace.ClientTrace
 	written  atomic.Bool // the headers have been handed to the connection

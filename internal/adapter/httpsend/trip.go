@@ -16,10 +16,9 @@ import (
 // A trip is one request and its response on a [direct]. It is also the response's body.
 type trip struct {
 	*direct
-	send   *Send
-	ctx    context.Context
-	trace  *httptrace.ClientTrace // the user's, or one with no hooks
-	ending ContextWatch
+	send  *Send
+	ctx   context.Context
+	trace *httptrace.ClientTrace // the user's, or one with no hooks
 
 	upload  *upload // nil if the request was written on the caller's goroutine
 	sendErr error   // why the request did not go out whole; with an upload, it is read once that is done
@@ -76,6 +75,7 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 	}
 
 	s.Idle, s.BodyBegun = heedKeepAlive(resp.Header, s.Idle), d.reader.Buffered() > 0
+	s.BodyWhole = 0 <= resp.ContentLength && resp.ContentLength <= int64(d.reader.Buffered())
 	d.headroom, t.reusable = math.MaxInt64, !resp.Close && !req.Close && resp.StatusCode >= http.StatusOK
 	switch {
 	case resp.StatusCode == http.StatusSwitchingProtocols && resp.Header.Get("Upgrade") != "":

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/seawall-go/seawall/internal/adapter/socketio"
 )
 
 // mostHeld is how much of a body waits for the end of the head, in case that is all, and its length can be told.
@@ -299,6 +301,7 @@ func (w *response) finish() bool {
 		_ = w.trailer().Write(w.writer)
 		w.put("\r\n")
 	}
+	socketio.Gather()
 	short := w.written < w.length && w.mayHaveBody() && !w.headOnly
 	return w.writer.Flush() == nil && !w.closes && !short && c.ctx.Err() == nil
 }
