@@ -265,3 +265,15 @@ func TestAnAccessLogThatNobodyReadsDelaysNoRequestAndCountsWhatItDrops(t *testin
 		t.Errorf("%d lines are written; the log tells of %d more, and counts %d", written, told, dropped)
 	}
 }
+
+func TestARequestThatIsNotHTTPIsLoggedWithoutItsText(t *testing.T) {
+	t.Parallel()
+	r, log := startLogged(t, "admin: 0\nproxy: [{listen: 0, to: %q}]", serve(t, says("hello")).URL)
+	r.dial("GET /a HTTP/1.1\r\nHost: h\r\nAuthorization secret\r\n\r\n")
+	log.next("status=400", "reason=bad_request", "client=127.0.0.1", "attempts=0")
+	r.dial("GET /b HTTP/1.1\r\n\r\n")
+	log.next("status=400", "reason=bad_request", "path=/b", "error=the request has no Host header")
+	if all := strings.Join(log.lines(), ""); strings.Contains(all, "secret") {
+		t.Errorf("the log quotes a header: %s", all)
+	}
+}

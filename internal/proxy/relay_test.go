@@ -319,3 +319,17 @@ func TestABrokenResponseEndsThoughItsClientHoldsBackTheBody(t *testing.T) {
 		t.Errorf("the client read %q, %v", answer, err)
 	}
 }
+
+func TestAnUpstreamThatDiesIsReportedWhileTheClientPausesItsUpload(t *testing.T) {
+	t.Parallel()
+	upstream := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.ReadFull(r.Body, make([]byte, 3))
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		conn.Close()
+	})
+	r := start(t, "{outbound: {out: {timeout: {read: 1h}}}, proxy: [{listen: 0, outbound: out, to: %q}]}", upstream.URL)
+	answer, err := io.ReadAll(r.dial("POST / HTTP/1.1\r\nHost: h\r\nContent-Length: 99\r\n\r\nabc"))
+	if !strings.HasPrefix(string(answer), "HTTP/1.1 502 ") || err != nil {
+		t.Errorf("got %q, %v", answer, err)
+	}
+}

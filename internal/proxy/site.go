@@ -84,6 +84,11 @@ func (s *site) rewrite(x *exchange, in *http.Request) *http.Request {
 		out.Body = nil
 		return out
 	}
+	if in.GetBody != nil && in.ContentLength <= int64(s.config.ReplayBytes) { // It has come whole with its headers.
+		out.Body, _ = in.GetBody()
+		return out
+	}
+	out.GetBody = nil
 	x.upload = &upload{source: in.Body, pace: &x.pace, announced: in.Trailer.Clone()}
 	out.Body = &cursor{upload: x.upload}
 	if in.ContentLength <= int64(s.config.ReplayBytes) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/seawall-go/seawall/internal/adapter/header"
+	"github.com/seawall-go/seawall/internal/adapter/httpsend"
 	"github.com/seawall-go/seawall/internal/adapter/rpc"
 	"github.com/seawall-go/seawall/internal/call/hints"
 	"github.com/seawall-go/seawall/outbound"
@@ -34,8 +35,9 @@ type call struct {
 	began   atomic.Bool  // some attempt may have reached the server
 
 	// Only a request with a body uses the rest, and such a request is never hedged.
-	handedOn bool    // req.Body has gone to an attempt
-	upload   *upload // the wrapper that it went in, if it cannot be had again
+	relaysUpload bool    // the body is still coming from the relay's client
+	handedOn     bool    // req.Body has gone to an attempt
+	upload       *upload // the wrapper that it went in, if it cannot be had again
 }
 
 func (t *transport) newCall(req *http.Request) *call {
@@ -43,6 +45,7 @@ func (t *transport) newCall(req *http.Request) *call {
 	if t.options.PerHost && req.URL != nil {
 		c.guard = t.guard.Host(hostOf(req.URL))
 	}
+	c.relaysUpload = t.options.Relay != nil && c.hasBody() && !httpsend.IsAtHand(req.Body)
 	method := req.Method
 	if c.protocol = rpc.ProtocolOf(req); c.protocol != rpc.None {
 		if c.made = time.Now(); method == http.MethodPost && req.URL != nil && t.options.Idempotent.Has(req.URL.Path) {

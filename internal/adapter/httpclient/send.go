@@ -59,7 +59,7 @@ func (c *call) send(work deadline.Opening) (*sending, error) {
 	}
 	// A fault would hold the body back, and with it the start of a relaxed limit.
 	f := hidden.Of(c.guard).NextFault()
-	return c.roundTrip(work, f, f == nil && c.options.Relay != nil && c.hasBody() && !work.Limits().Lifted())
+	return c.roundTrip(work, f, f == nil && c.relaysUpload && !work.Limits().Lifted())
 }
 
 func (c *call) roundTrip(work deadline.Opening, f *fault.Fault, relaxed bool) (*sending, error) {

@@ -43,10 +43,10 @@ type direct struct {
 
 	// The rest belongs to the request that has the connection.
 	ending   ContextWatch
-	headroom int64  // how much more may be read
-	wrote    bool   // some of the request is out
-	writeErr error  // of the socket
-	line     string // takes the place of the next line that is written
+	headroom int64       // how much more may be read
+	wrote    atomic.Bool // some of the request is out
+	writeErr error       // of the socket
+	line     string      // takes the place of the next line that is written
 }
 
 func newDirect(socket *net.TCPConn, ended func()) *direct {
@@ -129,7 +129,10 @@ func (d *direct) Write(p []byte) (int, error) {
 		text, d.line = append([]byte(d.line), rest...), ""
 	}
 	n, err := d.data.Write(text)
-	if d.wrote = d.wrote || n > 0; err != nil {
+	if n > 0 {
+		d.wrote.Store(true)
+	}
+	if err != nil {
 		d.writeErr = err
 		return 0, err
 	}

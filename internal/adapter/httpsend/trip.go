@@ -1,6 +1,7 @@
 package httpsend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"net/http/httptrace"
 	"net/textproto"
 	"sync/atomic"
-	"time"
 )
 
 // A trip is one request and its response on a [direct]. It is also the response's body.
@@ -52,7 +52,8 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 	if users == nil {
 		t.trace = &noHooks
 	}
-	d.headroom, d.wrote = 10<<20, false // the limit of net/http
+	d.headroom = 10 << 20 // the limit of net/http
+	d.wrote.Store(false)
 	if p.config.Relay {
 		d.headroom, d.line = relayedHead, requestLine(req)
 	}
@@ -149,17 +150,20 @@ func (t *trip) failure(readErr error, l lease) *Failure {
 	t.direct.Close()
 	if t.upload != nil {
 		t.upload.decide(false)
+		if t.wrote.Load() && !t.upload.ends() { // It waits for its source, which may take for ever.
+			return &Failure{Kind: Lost, Err: cmp.Or(context.Cause(t.ctx), readErr)}
+		}
 		<-t.upload.done
 	}
 	ownFault := t.sendErr != nil && t.writeErr == nil && !errors.Is(t.sendErr, errNotWanted)
 	switch {
 	case t.ctx.Err() != nil:
 		return &Failure{Kind: Lost, Err: context.Cause(t.ctx)}
-	case ownFault && !t.wrote && (t.upload == nil || t.upload.failed() == nil):
+	case ownFault && !t.wrote.Load() && (t.upload == nil || t.upload.failed() == nil):
 		return &Failure{Kind: Malformed, Err: t.sendErr}
 	case ownFault:
 		return &Failure{Kind: Lost, Err: t.sendErr}
-	case !t.wrote:
+	case !t.wrote.Load():
 		return &Failure{Kind: Unprocessed, Err: readErr}
 	}
 	return t.send.unanswered(readErr, l.wasIdle, l.since)
@@ -178,17 +182,7 @@ func (t *trip) finish(whole bool) {
 	t.upload.decide(false)
 }
 
-// sentWhole gives an upload a moment to end, since a response can overtake the return of its last write.
-func (t *trip) sentWhole() bool {
-	if t.upload != nil {
-		select {
-		case <-t.upload.done:
-		case <-time.After(50 * time.Millisecond):
-			return false
-		}
-	}
-	return t.sendErr == nil
-}
+func (t *trip) sentWhole() bool { return (t.upload == nil || t.upload.ends()) && t.sendErr == nil }
 
 var errReadAfterClose = errors.New("http: read on closed response body")
 

@@ -36,8 +36,7 @@ func (t *trip) begin(req *http.Request) {
 		return
 	}
 	expects := strings.Contains(strings.ToLower(req.Header.Get("Expect")), "100-continue")
-	size, inMemory := sizeInMemory(req.Body)
-	if inMemory && size <= smallBody && !expects {
+	if IsAtHand(req.Body) && !expects {
 		t.write(req)
 		return
 	}
@@ -72,16 +71,17 @@ func (t *trip) write(req *http.Request) {
 	}
 }
 
-// sizeInMemory knows the bodies that [http.NewRequest] makes of bytes and strings.
-func sizeInMemory(body io.ReadCloser) (size int, ok bool) {
+// IsAtHand reports whether sending body waits neither for its source nor for the server.
+// It knows the bodies that [http.NewRequest] makes of bytes and strings.
+func IsAtHand(body io.ReadCloser) bool {
 	if reflect.TypeOf(body) != nopCloser {
-		return 0, false
+		return false
 	}
 	switch r := reflect.ValueOf(body).Field(0).Interface().(type) {
 	case *bytes.Reader, *bytes.Buffer, *strings.Reader:
-		return r.(interface{ Len() int }).Len(), true
+		return r.(interface{ Len() int }).Len() <= smallBody
 	}
-	return 0, false
+	return false
 }
 
 var nopCloser = reflect.TypeOf(io.NopCloser(new(bytes.Reader)))
@@ -106,6 +106,16 @@ func (u *upload) awaitContinue() bool {
 		return wanted
 	case <-time.After(continueTimeout):
 		return true
+	}
+}
+
+// ends gives u a moment to end, since a response can overtake the return of its last write.
+func (u *upload) ends() bool {
+	select {
+	case <-u.done:
+		return true
+	case <-time.After(50 * time.Millisecond):
+		return false
 	}
 }
 

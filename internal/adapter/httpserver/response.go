@@ -50,7 +50,7 @@ func (w *response) serve(work once.Admitted, next http.Handler, r *http.Request)
 	w.cutoff.init(w.w, w.work.Limits())
 	defer w.cutoff.stop()
 	r = r.WithContext(work)
-	if r.Body != nil && r.Body != http.NoBody {
+	if r.Body != nil && r.Body != http.NoBody && (!w.relay || r.GetBody == nil) { // A relay's server gives GetBody to what has come whole.
 		r.Body = w.cutoff.watchBody(r.Body, w.relaxes())
 	}
 	defer func() {

@@ -1,6 +1,7 @@
 package http1
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net/http"
@@ -8,7 +9,15 @@ import (
 	"sync/atomic"
 )
 
-// A body is a request's. Any goroutine may read it, also while the handler responds or returns.
+// takeWhole moves a body that has come with its head into memory. The request's GetBody tells of that.
+func takeWhole(r *http.Request) {
+	whole := make([]byte, r.ContentLength)
+	_, _ = io.ReadFull(r.Body, whole) // from memory
+	r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(whole)), nil }
+	r.Body, _ = r.GetBody()
+}
+
+// A body is a request's that is still on its way. Any goroutine may read it, also while the handler responds or returns.
 type body struct {
 	w     *response
 	ended atomic.Bool

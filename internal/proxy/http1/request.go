@@ -1,8 +1,10 @@
 package http1
 
 import (
+	"bufio"
 	"bytes"
 	"net/http"
+	"net/textproto"
 	"net/url"
 	"strings"
 
@@ -81,11 +83,15 @@ func check(r *http.Request, text []byte) *Fault {
 		r.ProtoMajor, r.ProtoMinor = 1, 1
 		return errVersion
 	}
-	fromHeader := r.URL.Host == ""
-	if r.ProtoMinor > 0 && r.Method != http.MethodConnect && (r.Host == "" || !fromHeader) && !hasField(text, "Host") {
-		return errNoHost
+	host := r.Host
+	if host == "" || r.URL.Host != "" {
+		hosts := asSent(text)["Host"]
+		if hosts == nil && r.ProtoMinor > 0 && r.Method != http.MethodConnect {
+			return errNoHost
+		}
+		host = strings.Join(hosts, ",")
 	}
-	if fromHeader && !httpguts.ValidHostHeader(r.Host) {
+	if !httpguts.ValidHostHeader(host) {
 		return errHost
 	}
 	for name := range r.Header { // The parser checks the values, but lets a name hold a space.
@@ -97,21 +103,22 @@ func check(r *http.Request, text []byte) *Fault {
 		return errExpectation
 	}
 	// A proxy before this one may have seen the body end elsewhere, so what follows it is not to be trusted.
-	if r.ContentLength < 0 && hasField(text, "Content-Length") || r.ProtoMinor == 0 && hasField(text, "Transfer-Encoding") {
-		r.Close = true
-	}
+	r.Close = r.Close || r.ContentLength < 0 && asSent(text)["Content-Length"] != nil || r.ProtoMinor == 0 && asSent(text)["Transfer-Encoding"] != nil
 	return nil
 }
 
-func hasField(text []byte, name string) bool {
-	for line := range bytes.Lines(text) {
-		if len(line) > len(name) && line[len(name)] == ':' && strings.EqualFold(string(line[:len(name)]), name) {
+// asSent returns all the headers of a head that has been parsed once.
+func asSent(head []byte) textproto.MIMEHeader {
+	_, lines, _ := bytes.Cut(head, []byte("\n"))
+	fields, _ := textproto.NewReader(bufio.NewReaderSize(bytes.NewReader(lines), len(lines))).ReadMIMEHeader()
+	return fields
+}
+
+func expectsContinue(r *http.Request) bool {
+	for word := range strings.FieldsFuncSeq(r.Header.Get("Expect"), func(c rune) bool { return c == ',' || c == ' ' || c == '\t' }) {
+		if strings.EqualFold(word, "100-continue") {
 			return true
 		}
 	}
 	return false
-}
-
-func expectsContinue(r *http.Request) bool {
-	return httpguts.HeaderValuesContainsToken(r.Header["Expect"], "100-continue")
 }

@@ -50,16 +50,21 @@ func (w *response) begin(r *http.Request, sound bool) {
 	w.headOnly, w.old, w.closes = r.Method == http.MethodHead, r.ProtoMinor == 0, r.Close || !sound
 	*r = *r.WithContext(&w.ctx) // The parser adds the trailers to r itself.
 	r.RemoteAddr, r.TLS = c.address, c.tls
-	if r.ContentLength == 0 || !sound {
-		r.Body, w.ctx.mayRead = http.NoBody, sound
-		w.body.ended.Store(true)
+	w.expects = sound && r.ContentLength != 0 && !w.old && expectsContinue(r)
+	switch {
+	case r.ContentLength == 0 || !sound:
+		r.Body = http.NoBody
+	case r.ContentLength > 0 && r.ContentLength <= int64(c.reader.Buffered()) && !w.expects:
+		takeWhole(r)
+	default:
+		if r.ContentLength < 0 && r.Trailer == nil {
+			r.Trailer = http.Header{} // so that the copies of r share trailers that were not announced
+		}
+		w.body.source, w.body.left, r.Body = r.Body, r.ContentLength, &w.body
 		return
 	}
-	if r.ContentLength < 0 && r.Trailer == nil {
-		r.Trailer = http.Header{} // so that the copies of r share trailers that were not announced
-	}
-	w.expects = !w.old && expectsContinue(r)
-	w.body.source, w.body.left, r.Body = r.Body, r.ContentLength, &w.body
+	w.ctx.mayRead = sound
+	w.body.ended.Store(true)
 }
 
 // Header implements [http.ResponseWriter].

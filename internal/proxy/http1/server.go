@@ -59,6 +59,7 @@ type conn struct {
 	reader      *bufio.Reader
 	read, write deadline
 	head        head
+	posted      bool // the last request was a POST
 	watching    bool // a read is only to see whether the client leaves
 	hijacked    bool
 }
@@ -92,18 +93,15 @@ func (c *conn) end() {
 	}
 }
 
-// awaitRequest skips the line end that some clients send after a body.
+// awaitRequest skips the line ends that old clients send after a POST.
 func (c *conn) awaitRequest() bool {
-	for range len("\r\n\r\n") + 1 {
+	for skipped := 0; ; skipped++ {
 		next, err := c.reader.Peek(1)
-		if err != nil {
-			return false
-		} else if next[0] != '\r' && next[0] != '\n' {
-			break
+		if err != nil || !c.posted || skipped == len("\r\n\r\n") || next[0] != '\r' && next[0] != '\n' {
+			return err == nil
 		}
 		_, _ = c.reader.Discard(1) // from memory
 	}
-	return true
 }
 
 // A room is the memory that a request borrows, so that an idle connection holds little.
@@ -125,6 +123,7 @@ func (c *conn) serveOne(first bool) bool {
 	if c.ctx.Err() != nil || !c.tracker.Busy() {
 		return false
 	}
+	c.posted = r.Method == http.MethodPost
 	w.begin(r, fault == nil)
 	if fault != nil {
 		c.Reject(w, r, fault)

@@ -29,7 +29,7 @@ func TestSlowAndSilentClientsAreClosedOnTime(t *testing.T) {
 			c.closesAfter(idleTimeout)
 		},
 		"idle after a spare line end": func(c *client) {
-			c.send(get + "\r\n")
+			c.send("POST /a HTTP/1.1\r\nHost: h\r\n\r\n\r\n")
 			c.expect(200, "/a")
 			c.closesAfter(idleTimeout)
 		},

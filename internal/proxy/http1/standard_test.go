@@ -59,36 +59,31 @@ func play(standard bool, h http.HandlerFunc, input []byte) []byte {
 	return conn.out.Bytes()
 }
 
-func requestsIn(standard bool, input []byte) (seen []string) {
+// requestsIn also reports whether the last request may end its connection.
+func requestsIn(standard bool, input []byte) (seen []string, last bool) {
 	play(standard, func(_ http.ResponseWriter, r *http.Request) {
 		body, err := []byte("unread"), error(nil)
 		if r.URL.Path != "/unread" {
 			body, err = io.ReadAll(r.Body)
 		}
 		seen = append(seen, fmt.Sprintf("%s %s %s %q %q %q %q %t", r.Method, r.RequestURI, r.Proto, r.Host, r.Header, body, r.Trailer, err == nil))
+		last = r.Close || !slices.Contains([]string{"", "keep-alive"}, strings.Join(r.Header["Connection"], ","))
 	}, input)
-	return seen
+	return seen, last
 }
 
-// sameRequests fails if the two servers find different requests in input. It allows for what this one does
-// on purpose: it stops after doubtful framing, skips a line end after any request, and ignores the Host of a whole URL.
+// sameRequests fails if the two servers find different requests in input. They may
+// differ in when they close: after doubtful framing, or a Connection header that is no proper list.
 func sameRequests(t interface{ Fatalf(string, ...any) }, input []byte) {
-	ours, theirs := requestsIn(false, input), requestsIn(true, input)
-	lower := strings.ToLower(string(input))
-	doubtful := strings.Contains(lower, "transfer-encoding") && (strings.Contains(lower, "content-length") || strings.Contains(lower, "/1.0")) || strings.Contains(lower, "pri * ")
-	lenient := strings.Contains(lower, "://") || strings.Contains(lower, "connect ")
-	for rest := "\n\n" + strings.ReplaceAll(lower, "\r\n", "\n"); !lenient && rest != ""; rest = rest[1:] {
-		lenient = strings.HasPrefix(rest, "\n\n\n") || strings.HasPrefix(rest, "\n\n\r")
+	if bytes.Contains(input, []byte("PRI * HTTP/2.0")) { // net/http hands that to its handler.
+		return
 	}
+	ours, oursMayEnd := requestsIn(false, input)
+	theirs, theirsMayEnd := requestsIn(true, input)
 	both := min(len(ours), len(theirs))
-	if !slices.Equal(ours[:both], theirs[:both]) || len(ours) > both && !lenient && !endsInLineEnd(ours[:both]) || len(theirs) > both && !doubtful {
+	if !slices.Equal(ours[:both], theirs[:both]) || len(ours) > both && !theirsMayEnd || len(theirs) > both && !oursMayEnd {
 		t.Fatalf("in %q\nthis server found %q\nnet/http found    %q", input, ours, theirs)
 	}
-}
-
-// endsInLineEnd reports whether the last request could have had a spare line end behind its body.
-func endsInLineEnd(seen []string) bool {
-	return len(seen) > 0 && !strings.HasPrefix(seen[len(seen)-1], "POST ") && strings.Contains(seen[len(seen)-1], "Content-Length")
 }
 
 var samples = []string{
