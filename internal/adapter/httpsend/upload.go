@@ -32,7 +32,11 @@ type upload struct {
 // begin writes the request, or starts to.
 func (t *trip) begin(req *http.Request) {
 	if req.Body == nil || req.Body == http.NoBody {
-		t.write(req)
+		if text := appendBodiless(t.writer.AvailableBuffer(), req); text != nil && t.trace == &noHooks {
+			_, t.sendErr = t.direct.Write(text)
+		} else {
+			t.write(req)
+		}
 		return
 	}
 	expects := strings.Contains(strings.ToLower(req.Header.Get("Expect")), "100-continue")

@@ -33,9 +33,12 @@ var inToken = func() (table [256]bool) {
 	return table
 }()
 
-func isToken(text string) bool {
+func isToken(text string) bool { return allIn(&inToken, text) }
+
+// allIn reports whether text has bytes, and all are in the set.
+func allIn(set *[256]bool, text string) bool {
 	for i := range len(text) {
-		if !inToken[text[i]] {
+		if !set[text[i]] {
 			return false
 		}
 	}

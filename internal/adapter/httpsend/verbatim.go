@@ -20,8 +20,7 @@ func verbatim(req *http.Request, http2 bool) {
 	} else if agents == nil {
 		h["User-Agent"] = nil
 	}
-	alwaysHasLength := req.Method == http.MethodPost || req.Method == http.MethodPut || req.Method == http.MethodPatch
-	if req.ContentLength == 0 && !alwaysHasLength && h["Content-Length"] != nil {
+	if req.ContentLength == 0 && !alwaysHasLength(req.Method) && h["Content-Length"] != nil {
 		h["content-length"] = []string{"0"}
 	}
 }
