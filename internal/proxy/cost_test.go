@@ -35,7 +35,7 @@ func plainRequest(t *testing.T) func() {
 
 // It counts the process's allocations, so it runs alone.
 func TestARequestAllocatesLittle(t *testing.T) {
-	const most = 66 // It takes 56, and a few more where the race detector empties the pools.
+	const most = 46 // It takes 38, and a few more where the race detector empties the pools.
 	send, least := plainRequest(t), math.Inf(1)
 	for range 50 { // A request that the machine holds up takes more.
 		least = min(least, testing.AllocsPerRun(5, send))

@@ -33,3 +33,24 @@ func TestAContextWatchIsLateOnlyForACancellationAndNeverActsOnceStopped(t *testi
 		})
 	}
 }
+
+func TestAContextWatchThatBeginsAgainHeedsOnlyItsNewContext(t *testing.T) {
+	for _, used := range []time.Duration{0, 2 * Briefly} {
+		synctest.Test(t, func(t *testing.T) {
+			var w ContextWatch
+			old, endOld := context.WithCancel(t.Context())
+			w.Begin(old, Briefly, func() { t.Error("it acted for the old context") })
+			time.Sleep(used)
+			w.Stop()
+			acted := make(chan bool, 1)
+			next, endNext := context.WithCancel(t.Context())
+			w.Begin(next, Briefly, func() { acted <- true })
+			endOld()
+			if time.Sleep(time.Second); len(acted) > 0 {
+				t.Error("it acted early")
+			}
+			endNext()
+			<-acted
+		})
+	}
+}

@@ -33,7 +33,7 @@ type upload struct {
 func (t *trip) begin(req *http.Request) {
 	if req.Body == nil || req.Body == http.NoBody {
 		if text := appendBodiless(t.writer.AvailableBuffer(), req); text != nil && t.trace == &noHooks {
-			_, t.sendErr = t.direct.Write(text)
+			_, t.sendErr = t.Write(text)
 		} else {
 			t.write(req)
 		}
