@@ -29,7 +29,8 @@ type link interface {
 // An [http.ClientConn] hands both to goroutines of its own, which costs more than the work.
 type direct struct {
 	socket *net.TCPConn
-	data   io.ReadWriter // of the socket
+	data   io.ReadWriter  // of the socket
+	asker  socketio.Asker // or nil
 	reader *bufio.Reader
 	writer *bufio.Writer
 	peeker *peeker
@@ -46,19 +47,19 @@ type direct struct {
 	headroom int64       // how much more may be read
 	wrote    atomic.Bool // some of the request is out
 	writeErr error       // of the socket
+	question []byte      // a whole request, which goes out with the next read
 	line     string      // takes the place of the next line that is written
 }
 
 func newDirect(socket *net.TCPConn, ended func()) *direct {
 	d := &direct{socket: socket, data: socketio.New(socket), peeker: newPeeker(socket), ended: ended}
 	d.reader, d.writer = bufio.NewReader(d), bufio.NewWriter(d)
+	d.asker, _ = d.data.(socketio.Asker)
 	d.abort = func() { d.Close() }
 	return d
 }
 
-var errClosedIdle = errors.New("the server closed the connection, or spoke, before the request")
-
-// Reserve fails if the server has closed the connection, or has sent what nobody asked for.
+// Reserve fails if the connection is known to be closed. Its request will ask the kernel.
 func (d *direct) Reserve() error {
 	if d.watched != nil {
 		// These fail only on a closed connection.
@@ -67,10 +68,7 @@ func (d *direct) Reserve() error {
 		_ = d.socket.SetReadDeadline(time.Time{})
 		d.watched = nil
 	}
-	if d.closed.Load() || d.peeker.hasNews() {
-		return errClosedIdle
-	}
-	return nil
+	return d.Err()
 }
 
 // The pool gives a direct to one request at a time, and needs no count of its own.
@@ -114,9 +112,23 @@ func (d *direct) Read(p []byte) (int, error) {
 	if d.headroom <= 0 {
 		return 0, errHeadTooLong
 	}
-	n, err := d.data.Read(p[:min(int64(len(p)), d.headroom)])
+	n, err := d.read(p[:min(int64(len(p)), d.headroom)])
 	d.headroom -= int64(n)
 	return n, err
+}
+
+func (d *direct) read(p []byte) (int, error) {
+	if question := d.question; question != nil {
+		d.question = nil
+		wrote, n, err := d.asker.Ask(question, p)
+		if d.wrote.Store(wrote > 0); wrote == len(question) || err != nil {
+			return n, err
+		}
+		if _, err := d.Write(question[wrote:]); err != nil {
+			return 0, err
+		}
+	}
+	return d.data.Read(p)
 }
 
 func (d *direct) Write(p []byte) (int, error) {

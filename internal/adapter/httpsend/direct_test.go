@@ -100,6 +100,31 @@ func TestAnIdleConnectionWithNewsIsPassedOverBeforeAnybodyWatchesIt(t *testing.T
 	}
 }
 
+func TestARequestIsWholeAfterAConnectionWasPassedOver(t *testing.T) {
+	needDirect(t)
+	r := newRig(t, "http", func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		w.Header().Set("Content-Encoding", "gzip")
+		zip := gzip.NewWriter(w)
+		defer zip.Close()
+		fmt.Fprintf(zip, "%d %s", len(r.Header.Get("Long")), body)
+	}, func(s *http.Server) { s.MaxHeaderBytes = 32 << 20 })
+	r.sweepAt = time.Now() // so that nothing watches an idle connection
+	long := r.get(t.Context())
+	long.Header.Set("Long", strings.Repeat("x", 16<<20)) // more than a socket takes at once
+	r.post()
+	for want, req := range map[string]*http.Request{"0 ": r.get(t.Context()), "0 it": post(t.Context(), r.server.URL), "16777216 ": long} {
+		r.server.CloseClientConnections()
+		r.await("the close", newPeeker(r.onlyConn().socket).hasNews)
+		if got := r.text(req); got != want {
+			t.Errorf("got %.50q, want %q", got, want)
+		}
+	}
+	if r.runs.Load() != 4 {
+		t.Errorf("4 requests ran %d times", r.runs.Load())
+	}
+}
+
 func TestAWatchedConnectionServesTheNextRequest(t *testing.T) {
 	needDirect(t)
 	r := newRig(t, "http", hello)

@@ -158,7 +158,11 @@ func (p *Pool) send(s *Send, req *http.Request) (*http.Response, *Failure) {
 		verbatim(req, c.shared)
 	}
 	if s.conn = c; c.direct != nil {
-		return p.sendDirect(s, req, l, users)
+		resp, failure := p.sendDirect(s, req, l, users)
+		if failure != nil && !l.reserved && errors.Is(failure.Err, socketio.ErrOutOfTurn) { // Nothing was sent, and that connection is gone.
+			return p.send(s, req)
+		}
+		return resp, failure
 	}
 
 	// An HTTP/1 connection is free before its round trip has returned, and until then
@@ -238,7 +242,7 @@ type lease struct {
 }
 
 // acquire returns a connection with room reserved for one request. If careful, it
-// first asks the kernel whether an idle one has been closed, as a direct always does.
+// first asks the kernel whether an idle one has been closed. A direct always does, but later.
 func (p *Pool) acquire(ctx context.Context, to origin, s *Send, careful bool) (lease, error) {
 	for ctx.Err() == nil {
 		p.mu.Lock()

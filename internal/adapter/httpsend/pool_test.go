@@ -193,7 +193,7 @@ func TestAConnectionThatClosesBeforeTheWriteLeavesTheRequestUnprocessed(t *testi
 		r := newRig(t, protocol, hello)
 		r.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, address)
-			return struct{ net.Conn }{conn}, err // A direct has no goroutine to see the close, and asks as it is leased.
+			return struct{ net.Conn }{conn}, err // A direct has no goroutine to see the close, and asks as it writes.
 		}
 		r.post()
 		c := r.onlyConn()

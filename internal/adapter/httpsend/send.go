@@ -53,8 +53,9 @@ type Send struct {
 	answered atomic.Bool // a byte of a response has come
 
 	// Only a Pool uses the rest.
-	conn  *conn
-	holds atomic.Int32 // on conn, by the round trip and by the response's body
+	conn   *conn
+	unzips bool         // it has asked for gzip
+	holds  atomic.Int32 // on conn, by the round trip and by the response's body
 }
 
 // follow makes req report to s, through the hooks that s.trace has and those that all senders need.

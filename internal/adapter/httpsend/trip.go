@@ -44,10 +44,6 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 		p.release(l.conn, s.Idle)
 		return nil, &Failure{Kind: Malformed, Err: err}
 	}
-	if l.reserved && d.Reserve() != nil {
-		d.Close()
-		return nil, &Failure{Kind: Unprocessed, Err: errClosedIdle}
-	}
 	t := &trip{direct: d, send: s, ctx: contextOf(req), trace: users}
 	if users == nil {
 		t.trace = &noHooks
@@ -57,12 +53,10 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 	if p.config.Relay {
 		d.headroom, d.line = relayedHead, requestLine(req)
 	}
-	unzips := !p.config.Relay && askForGzip(req)
+	s.unzips = s.unzips || !p.config.Relay && askForGzip(req)
 
 	t.ending.Begin(t.ctx, Briefly, d.abort)
-	s.written.Store(true)
-	t.begin(req)
-	resp, err := t.readHead(req)
+	resp, err := t.exchange(req)
 	if err == nil {
 		err = t.ctx.Err() // The watch may not have begun.
 	}
@@ -85,7 +79,7 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 	case resp.Body == http.NoBody:
 		t.finish(true)
 	default:
-		if t.body, resp.Body = resp.Body, t; unzips {
+		if t.body, resp.Body = resp.Body, t; s.unzips {
 			unzip(resp)
 		}
 	}
@@ -111,8 +105,11 @@ func contextOf(req *http.Request) context.Context {
 	return ctx
 }
 
-// readHead returns the final response.
-func (t *trip) readHead(req *http.Request) (*http.Response, error) {
+// exchange sends the request, and returns the final response.
+func (t *trip) exchange(req *http.Request) (*http.Response, error) {
+	if err := t.begin(req); err != nil {
+		return nil, err
+	}
 	if _, err := t.reader.Peek(1); err != nil {
 		return nil, err
 	}

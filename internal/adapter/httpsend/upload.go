@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/seawall-go/seawall/internal/adapter/socketio"
 )
 
 const (
@@ -29,20 +31,25 @@ type upload struct {
 	err    atomic.Pointer[error]
 }
 
-// begin writes the request, or starts to.
-func (t *trip) begin(req *http.Request) {
-	if req.Body == nil || req.Body == http.NoBody {
-		if text := appendBodiless(t.writer.AvailableBuffer(), req); text != nil && t.trace == &noHooks {
-			_, t.sendErr = t.Write(text)
-		} else {
-			t.write(req)
+// begin writes the request, or starts to. It does neither if the server has spoken or closed the connection.
+func (t *trip) begin(req *http.Request) error {
+	bodiless := req.Body == nil || req.Body == http.NoBody
+	if bodiless && t.asker != nil && t.line == "" && t.trace == &noHooks {
+		if t.question = appendBodiless(t.writer.AvailableBuffer(), req); t.question != nil {
+			return nil
 		}
-		return
+	}
+	if t.peeker.hasNews() {
+		return socketio.ErrOutOfTurn
+	}
+	if t.send.written.Store(true); bodiless {
+		t.write(req)
+		return nil
 	}
 	expects := strings.Contains(strings.ToLower(req.Header.Get("Expect")), "100-continue")
 	if IsAtHand(req.Body) && !expects {
 		t.write(req)
-		return
+		return nil
 	}
 	u := &upload{ReadCloser: req.Body, done: make(chan struct{})}
 	if expects {
@@ -57,6 +64,7 @@ func (t *trip) begin(req *http.Request) {
 		defer close(u.done)
 		t.write(req)
 	}()
+	return nil
 }
 
 func (t *trip) write(req *http.Request) {

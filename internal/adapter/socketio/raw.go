@@ -22,7 +22,7 @@ func New(conn *net.TCPConn) io.ReadWriter {
 		return conn
 	}
 	s := &socket{conn: conn, raw: raw}
-	s.in.try, s.out.try = s.in.read, s.out.write
+	s.in.try, s.out.try, s.tryAsk = s.in.read, s.out.write, s.ask
 	return s
 }
 
@@ -30,6 +30,8 @@ type socket struct {
 	conn    *net.TCPConn
 	raw     syscall.RawConn
 	in, out transfer
+	tryAsk  func(fd uintptr) (over bool) // bound once
+	asked   bool
 }
 
 // A transfer is the call under way in one direction.
@@ -85,6 +87,37 @@ func (s *socket) Write(p []byte) (int, error) {
 	defer t.Unlock()
 	t.p, t.n = p, 0
 	return s.result("write", t, s.raw.Write(t.try))
+}
+
+// Ask implements [Asker].
+func (s *socket) Ask(question, answer []byte) (wrote, read int, err error) {
+	s.in.Lock()
+	defer s.in.Unlock()
+	s.out.Lock()
+	defer s.out.Unlock()
+	s.in.p, s.in.n, s.out.p, s.out.n, s.asked = answer, 0, question, 0, false
+	waitErr := s.raw.Read(s.tryAsk)
+	wrote, s.out.p = s.out.n, nil
+	switch read, err = s.result("read", &s.in, waitErr); {
+	case waitErr != nil:
+	case !s.asked:
+		return 0, 0, ErrOutOfTurn
+	case wrote < len(question):
+		return wrote, 0, nil
+	case read == 0 && err == nil:
+		err = io.EOF
+	}
+	return wrote, read, err
+}
+
+// ask writes from within a read that has found nothing. Whatever comes after that ends the wait, so no second read need look for it.
+func (s *socket) ask(fd uintptr) bool {
+	if over := s.in.read(fd); over || s.asked {
+		return over
+	}
+	s.asked = true
+	s.out.write(fd)
+	return s.out.n < len(s.out.p)
 }
 
 // result gives the errors that package net would, since net/http tells them apart by their Op.

@@ -65,3 +65,37 @@ func TestEveryEndGivesTheErrorsOfPackageNet(t *testing.T) {
 		}
 	}
 }
+
+func TestAskWritesOnlyToASilentPeer(t *testing.T) {
+	for name, c := range map[string]struct {
+		early, late func(far *net.TCPConn)
+		size        int
+		want        string
+	}{
+		"an answer":       {late: func(far *net.TCPConn) { _, _ = far.Write([]byte("yes")) }, want: `true "yes" <nil>`},
+		"a close":         {late: func(far *net.TCPConn) { far.Close() }, want: `true "" EOF`},
+		"early words":     {early: func(far *net.TCPConn) { _, _ = far.Write([]byte("no")) }, want: `false "" ` + socketio.ErrOutOfTurn.Error()},
+		"an early close":  {early: func(far *net.TCPConn) { _ = far.CloseWrite() }, want: `false "" ` + socketio.ErrOutOfTurn.Error()},
+		"a long question": {size: 64 << 20, want: `true "" <nil>`},
+	} {
+		near, far := pair(t)
+		asker, ok := socketio.New(near).(socketio.Asker)
+		if !ok {
+			t.Skip("this build leaves sockets to package net")
+		}
+		question, answer := make([]byte, max(c.size, 1)), make([]byte, 10)
+		if c.early != nil {
+			c.early(far)
+			_, _ = near.Read(make([]byte, 1)) // Then the rest has arrived.
+		} else if c.late != nil {
+			go func() {
+				_, _ = far.Read(make([]byte, 1))
+				c.late(far)
+			}()
+		}
+		wrote, read, err := asker.Ask(question, answer)
+		if got := fmt.Sprintf("%t %q %v", wrote > 0, answer[:read], err); got != c.want || c.size > 0 && wrote == c.size {
+			t.Errorf("%s: got %s after %d bytes, want %s", name, got, wrote, c.want)
+		}
+	}
+}
