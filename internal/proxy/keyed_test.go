@@ -129,8 +129,23 @@ func TestADryRunSendsAKeyedPostOnce(t *testing.T) {
 	}
 }
 
-func TestAFailureOfAnUpstreamThatHonoursKeysIsNotKept(t *testing.T) {
-	const policy = "inbound: {api: {idempotency: }}\nproxy: [{listen: 0, to: %q, inbound: api, retry_keyed: true}]"
+func TestRetryKeyedStillStoresAnUpstreamsFailure(t *testing.T) {
+	t.Parallel()
+	var runs atomic.Int64
+	r := start(t, "inbound: {api: {idempotency: }}\nproxy: [{listen: 0, to: %q, inbound: api, retry_keyed: true}]", serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		runs.Add(1)
+		w.WriteHeader(http.StatusInternalServerError)
+	}).URL)
+	for range 2 {
+		r.send("POST", "/", "5", aKey).want(t, 500, "")
+	}
+	if runs.Load() != 1 {
+		t.Errorf("it ran %d times", runs.Load())
+	}
+}
+
+func TestTheLibrarysRulesLeaveAKeyedFailureToTheUpstream(t *testing.T) {
+	const policy = "inbound: {api: {idempotency: }}\noutbound: {once: {retry: off}}\nproxy: [{listen: 0, to: %q, inbound: api, outbound: once, rules: library}]"
 	var runs atomic.Int64
 	gate, err := inbound.New(inbound.Config{Idempotency: &idempotency.Config{}})
 	if err != nil {

@@ -88,7 +88,7 @@ func (relay) Ended(attempt deadline.Work, code rpc.Code, advice hints.Advice) {
 	x := exchangeOf(attempt)
 	x.pace.pause()
 	x.entry.Ended(code)
-	if x.call.status = code.HTTPStatus(); x.call.passed && leftToUpstream(x.call.status) {
+	if x.call.status = code.HTTPStatus(); x.call.passed && x.site.leavesToUpstream(x.call.status) {
 		x.noAnswer()
 	}
 	if code == rpc.DeadlineExceeded {

@@ -109,7 +109,7 @@ func answer(resp *http.Response) {
 	dropSafe(resp.Trailer) // It has come already if the guard has waited for an RPC's status.
 	status := cmp.Or(x.call.status, resp.StatusCode)
 	notStarted := dropSafe(resp.Header) && status >= http.StatusBadRequest && !x.route.MayHaveRun()
-	if notStarted || x.site.config.RetryKeyed && leftToUpstream(status) {
+	if notStarted || x.site.leavesToUpstream(status) {
 		hints.Decline(x) // so that the request's key is released
 	}
 	if _, typed := resp.Header["Content-Type"]; !typed {
@@ -118,10 +118,10 @@ func answer(resp *http.Response) {
 	x.answerEarly(resp.Request)
 }
 
-// leftToUpstream reports whether an upstream that honours keys may answer a repeat otherwise. It says
-// 409 while an earlier attempt runs, and it alone knows whether work that failed may run again.
-func leftToUpstream(status int) bool {
-	return status == http.StatusConflict || judge.Status(status) != seawall.Success
+// leavesToUpstream reports whether a keyed request's status is not to be stored. An upstream that honours keys says 409
+// while an earlier attempt runs. Under the library's rules a failure may be retried, so a client may repeat it too.
+func (s *site) leavesToUpstream(status int) bool {
+	return s.config.RetryKeyed && status == http.StatusConflict || s.config.Rules == policyfile.LibraryRules && judge.Status(status) != seawall.Success
 }
 
 func fail(w http.ResponseWriter, r *http.Request, err error) {
