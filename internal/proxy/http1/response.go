@@ -39,6 +39,7 @@ type response struct {
 	length, written int64    // the first is negative if it is not known
 	trailers        []string // the values of the Trailer header
 	framed          bool     // the head is complete
+	overflow        []byte   // the start of a head that is too long for the writer
 	chunked         bool
 	finishing       bool // the handler has returned
 }
@@ -311,12 +312,23 @@ func (w *response) finish() bool {
 	return w.writer.Flush() == nil && !w.closes && !short && c.ctx.Err() == nil
 }
 
-// A sink is the socket as a response's writer sees it.
+// A sink is the socket as a response's writer sees it. It holds back a final head until that is
+// complete, since a handler does not expect WriteHeader to wait for the client, and sets it no limit.
 type sink response
 
 func (s *sink) Write(p []byte) (int, error) {
+	if s.status != 0 && !s.framed {
+		s.overflow = append(s.overflow, p...)
+		return len(p), nil
+	}
 	if !s.finishing {
 		s.conn.liftDeadlines()
+	}
+	if early := s.overflow; early != nil {
+		s.overflow = nil
+		if _, err := s.conn.Write(early); err != nil {
+			return 0, err
+		}
 	}
 	return s.conn.Write(p)
 }

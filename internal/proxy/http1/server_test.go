@@ -278,3 +278,21 @@ func TestNothingIsServedBehindABodyThatCouldEndInTwoPlaces(t *testing.T) {
 		})
 	}
 }
+
+// A gate limits only the writes that can wait, and counts on these not to.
+func TestALongHeadAndAShortBodyKeepNoHandlerWaitingForItsClient(t *testing.T) {
+	long := strings.Repeat("x", 30<<10)
+	returned := false
+	talk(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Long", long)
+		sayPath(w, r)
+		returned = true
+	}, func(c *client) {
+		if c.send(get); !returned {
+			t.Error("the handler waits for a client that reads nothing")
+		}
+		if c.expect(200, "/a").Header.Get("Long") != long { //nolint:bodyclose // expect does.
+			t.Error("the header has changed")
+		}
+	})
+}
