@@ -124,9 +124,7 @@ func (d *direct) read(p []byte) (int, error) {
 		if d.wrote.Store(wrote > 0); wrote == len(question) || err != nil {
 			return n, err
 		}
-		if _, err := d.Write(question[wrote:]); err != nil {
-			return 0, err
-		}
+		_, _ = d.Write(question[wrote:]) // A server that takes no more may still have answered.
 	}
 	return d.data.Read(p)
 }

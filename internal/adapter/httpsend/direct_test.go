@@ -298,3 +298,35 @@ func TestARelayedTargetKeepsItsSpellingInEveryProtocol(t *testing.T) {
 		}
 	}
 }
+
+func TestAResponseOutranksTheFailureToWriteTheHeadThatItRefuses(t *testing.T) {
+	needDirect(t)
+	r := newRig(t, "http", hello)
+	req := r.get(t.Context())
+	req.Header.Set("Long", strings.Repeat("x", 16<<20)) // more than a socket takes at once
+	resp, err := r.roundTrip(req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if resp.Body.Close(); resp.StatusCode != http.StatusRequestHeaderFieldsTooLarge {
+		t.Errorf("got %s", resp.Status)
+	}
+}
+
+func TestAKeptConnectionThatEndsDuringAPausedUploadIsStale(t *testing.T) {
+	needDirect(t)
+	r := newRig(t, "http", raw(func(conn net.Conn) {
+		fmt.Fprint(conn, asked)
+		_, _ = conn.Read(make([]byte, 1))
+		conn.Close()
+	}))
+	r.text(r.get(t.Context()))
+	body, source := io.Pipe()
+	defer source.Close()
+	req, _ := http.NewRequestWithContext(t.Context(), http.MethodPut, r.server.URL, body)
+	req.ContentLength = 9
+	began := time.Now()
+	if got := r.send(req); got != Stale && time.Since(began) < closeRace {
+		t.Errorf("its kind is %d", got)
+	}
+}

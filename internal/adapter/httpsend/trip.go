@@ -1,7 +1,6 @@
 package httpsend
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,14 +144,12 @@ func (t *trip) exchange(req *http.Request) (*http.Response, error) {
 // failure closes the connection, and says how far the request got before readErr.
 func (t *trip) failure(readErr error, l lease) *Failure {
 	t.direct.Close()
-	if t.upload != nil {
-		t.upload.decide(false)
-		if t.wrote.Load() && !t.upload.ends() { // It waits for its source, which may take for ever.
-			return &Failure{Kind: Lost, Err: cmp.Or(context.Cause(t.ctx), readErr)}
-		}
+	t.upload.decide(false)
+	paused := t.upload != nil && t.wrote.Load() && !t.upload.ends() // It waits for its source, which may take for ever.
+	if t.upload != nil && !paused {
 		<-t.upload.done
 	}
-	ownFault := t.sendErr != nil && t.writeErr == nil && !errors.Is(t.sendErr, errNotWanted)
+	ownFault := !paused && t.sendErr != nil && t.writeErr == nil && !errors.Is(t.sendErr, errNotWanted)
 	switch {
 	case t.ctx.Err() != nil:
 		return &Failure{Kind: Lost, Err: context.Cause(t.ctx)}
