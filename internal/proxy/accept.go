@@ -20,7 +20,7 @@ func (s *server) serve() error {
 	var secrets *tls.Config
 	if s.secure {
 		secrets = &tls.Config{
-			NextProtos:     []string{"h2", "http/1.1"},
+			NextProtos:     []string{"h2", "http/1.1", "http/1.0"},
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.identity.Load().get() },
 		}
 	}
