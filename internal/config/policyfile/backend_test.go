@@ -41,6 +41,13 @@ func TestMistakesInBackendsWeightsAndHeadersAreNamed(t *testing.T) {
 	}
 }
 
+func TestAWeightThatCannotBeReadIsNotAlsoCalledZero(t *testing.T) {
+	_, err := policyfile.Parse("f", []byte("proxy: {listen: 80, to: {url: 'http://a', weight: x}}"))
+	if err == nil || !strings.Contains(err.Error(), "not a whole number") || strings.Contains(err.Error(), "zero") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestASitesEffectiveSettingsReadBackTheSame(t *testing.T) {
 	first := resolve(t, `
 inbound:

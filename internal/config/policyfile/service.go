@@ -156,7 +156,7 @@ func resolveUpstreams(p *check.Problems, to []Upstream, listen string) []Upstrea
 		}
 	}
 	if !slices.ContainsFunc(to, func(u Upstream) bool { return u.Share() != 0 }) {
-		p.Add("To", "every weight is zero, so requests would have nowhere to go; give one upstream a weight")
+		p.Add("To[0].Weight", "every weight is zero, so requests would have nowhere to go; give one upstream a weight")
 	}
 	return slices.Clone(to)
 }
