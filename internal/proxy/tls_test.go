@@ -148,11 +148,11 @@ func TestATLSClientIsServedWhicheverVersionOfHTTP1ItOffers(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "pair.pem")
 	pool := issue(t, file)
-	r := start(t, "proxy: [{listen: 0, to: %q, tls: {cert: %q, key: %[2]q}}]", serve(t, says("ok")).URL, file)
+	r := start(t, "proxy: [{listen: 0, to: %q, tls: {cert: %q, key: %[2]q}}]", serve(t, saysProtocol).URL, file)
 	for _, version := range []string{"1.0", "1.1"} {
 		conn := tls.Client(r.dial(""), &tls.Config{RootCAs: pool, ServerName: "127.0.0.1", NextProtos: []string{"http/" + version}})
 		fmt.Fprintf(conn, "GET / HTTP/%s\r\nHost: h\r\nConnection: close\r\n\r\n", version)
-		if answer, err := io.ReadAll(conn); !strings.HasPrefix(string(answer), "HTTP/"+version+" 200 ") || err != nil {
+		if answer, err := io.ReadAll(conn); !strings.HasPrefix(string(answer), "HTTP/"+version+" 200 ") || !strings.HasSuffix(string(answer), " for https") || err != nil {
 			t.Errorf("HTTP/%s got %q, %v", version, answer, err)
 		}
 	}

@@ -30,12 +30,12 @@ func newServer(h http.HandlerFunc, errors io.Writer) *Server {
 }
 
 type tracker struct {
-	dismissed atomic.Bool
-	done      atomic.Int32
+	dismissed  atomic.Bool
+	idle, done atomic.Int32
 }
 
 func (t *tracker) Busy() bool { return !t.dismissed.Load() }
-func (*tracker) Idle()        {}
+func (t *tracker) Idle()      { t.idle.Add(1) }
 func (t *tracker) Done()      { t.done.Add(1) }
 
 // A client is one connection in virtual time. It has no buffers, so a write waits for the reader.
