@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/seawall-go/seawall/internal/adapter/httpsend"
+	"github.com/seawall-go/seawall/internal/adapter/contextwatch"
 	"github.com/seawall-go/seawall/internal/adapter/tunnel"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/call/verdict"
@@ -32,7 +32,7 @@ func (s *sending) handOver(done func(error)) *http.Response {
 	switch {
 	case s.wire.BodyWhole && s.call.options.Relay != nil: // A relay reads it at once.
 	case s.wire.BodyBegun:
-		s.body.ending.Begin(s.work, httpsend.Briefly, s.body.abandoned)
+		s.body.ending.Begin(s.work, contextwatch.Briefly, s.body.abandoned)
 	default:
 		s.body.ending.Begin(s.work, 0, s.body.abandoned)
 	}
@@ -51,7 +51,7 @@ type body struct {
 	handed  env.Instant // to the caller
 	done    func(error)
 	whole   func() error // judges a body that has not broken; nil means that such a body is a success
-	ending  httpsend.ContextWatch
+	ending  contextwatch.Watch
 	reading atomic.Bool
 	ended   atomic.Bool
 }

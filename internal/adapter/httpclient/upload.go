@@ -1,12 +1,12 @@
 package httpclient
 
 import (
-	"context"
 	"errors"
 	"io"
 	"net/http"
 	"sync"
 
+	"github.com/seawall-go/seawall/internal/adapter/contextwatch"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 )
 
@@ -19,7 +19,7 @@ type upload struct {
 	limits *deadline.Context
 
 	mu      sync.Mutex
-	unwatch func() bool
+	ending  contextwatch.Watch
 	read    int64
 	spare   bool // the body stays open until it is read, or the call gives it up
 	closed  bool // to this attempt
@@ -34,7 +34,7 @@ func newUpload(body io.ReadCloser, req *http.Request, limits *deadline.Context) 
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	// HTTP/1 waits for a Read that is under way, whatever the context says.
-	u.unwatch = context.AfterFunc(limits, func() { u.Close() })
+	u.ending.Begin(limits, contextwatch.Briefly, func() { u.Close() })
 	return u
 }
 
@@ -61,7 +61,7 @@ func (u *upload) Read(p []byte) (int, error) {
 func (u *upload) Close() error {
 	u.mu.Lock()
 	u.closed = true
-	u.unwatch()
+	u.ending.Stop()
 	return u.unlock()
 }
 

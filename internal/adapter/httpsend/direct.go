@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/adapter/contextwatch"
 	"github.com/seawall-go/seawall/internal/adapter/socketio"
 )
 
@@ -43,7 +44,7 @@ type direct struct {
 	watched chan struct{}
 
 	// The rest belongs to the request that has the connection.
-	ending   ContextWatch
+	ending   contextwatch.Watch
 	headroom int64       // how much more may be read
 	wrote    atomic.Bool // some of the request is out
 	writeErr error       // of the socket

@@ -10,6 +10,8 @@ import (
 	"net/http/httptrace"
 	"net/textproto"
 	"sync/atomic"
+
+	"github.com/seawall-go/seawall/internal/adapter/contextwatch"
 )
 
 // A trip is one request and its response on a [direct]. It is also the response's body.
@@ -54,7 +56,7 @@ func (p *Pool) sendDirect(s *Send, req *http.Request, l lease, users *httptrace.
 	}
 	s.unzips = s.unzips || !p.config.Relay && askForGzip(req)
 
-	t.ending.Begin(t.ctx, Briefly, d.abort)
+	t.ending.Begin(t.ctx, contextwatch.Briefly, d.abort)
 	resp, err := t.exchange(req)
 	if err == nil {
 		err = t.ctx.Err() // The watch may not have begun.

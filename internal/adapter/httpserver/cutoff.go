@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/seawall-go/seawall/internal/adapter/contextwatch"
 	"github.com/seawall-go/seawall/internal/call/deadline"
 	"github.com/seawall-go/seawall/internal/env"
 )
@@ -25,7 +26,7 @@ type cutoff struct {
 	limits *deadline.Context
 
 	mu               sync.Mutex
-	unwatch          func() bool
+	ending           *contextwatch.Watch // nil until there is reading or writing
 	reading, writing bool
 	unread           bool // the request's body has not ended
 	rewind           bool // the fixed limit starts when it does
@@ -40,8 +41,9 @@ func (c *cutoff) init(w http.ResponseWriter, limits *deadline.Context) { c.w, c.
 
 // watch is called with the lock held, before reading or writing.
 func (c *cutoff) watch() {
-	if c.unwatch == nil && !c.stopped && !c.limits.Env().Simulated() { // No simulated client stalls.
-		c.unwatch = context.AfterFunc(c.limits, c.expire)
+	if c.ending == nil && !c.stopped && !c.limits.Env().Simulated() { // No simulated client stalls.
+		c.ending = new(contextwatch.Watch)
+		c.ending.Begin(c.limits, contextwatch.Briefly, c.expire)
 	}
 	c.cut()
 }
@@ -86,8 +88,8 @@ func (c *cutoff) stop() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stopped = true
-	if c.unwatch != nil {
-		c.unwatch()
+	if c.ending != nil {
+		c.ending.Stop()
 	}
 }
 

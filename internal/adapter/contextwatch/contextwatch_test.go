@@ -1,4 +1,4 @@
-package httpsend
+package contextwatch
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-func TestAContextWatchIsLateOnlyForACancellationAndNeverActsOnceStopped(t *testing.T) {
+func TestAWatchIsLateOnlyForACancellationAndNeverActsOnceStopped(t *testing.T) {
 	const never, ms = time.Hour, time.Millisecond
 	for _, c := range []struct{ delay, deadline, cancel, stop, want time.Duration }{
 		{0, never, ms, never, ms},
@@ -21,7 +21,7 @@ func TestAContextWatchIsLateOnlyForACancellationAndNeverActsOnceStopped(t *testi
 			began, acted := time.Now(), make(chan time.Duration, 2)
 			ctx, cancel := context.WithTimeout(t.Context(), c.deadline)
 			time.AfterFunc(c.cancel, cancel)
-			var w ContextWatch
+			var w Watch
 			w.Begin(ctx, c.delay, func() { acted <- time.Since(began) })
 			time.Sleep(c.stop)
 			stopped := w.Stop()
@@ -34,10 +34,10 @@ func TestAContextWatchIsLateOnlyForACancellationAndNeverActsOnceStopped(t *testi
 	}
 }
 
-func TestAContextWatchThatBeginsAgainHeedsOnlyItsNewContext(t *testing.T) {
+func TestAWatchThatBeginsAgainHeedsOnlyItsNewContext(t *testing.T) {
 	for _, used := range []time.Duration{0, 2 * Briefly} {
 		synctest.Test(t, func(t *testing.T) {
-			var w ContextWatch
+			var w Watch
 			old, endOld := context.WithCancel(t.Context())
 			w.Begin(old, Briefly, func() { t.Error("it acted for the old context") })
 			time.Sleep(used)

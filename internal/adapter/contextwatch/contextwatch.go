@@ -1,4 +1,5 @@
-package httpsend
+// Package contextwatch acts when a context ends, at little cost to work that ends first.
+package contextwatch
 
 import (
 	"context"
@@ -9,10 +10,10 @@ import (
 // Briefly is how long work that is likely to end at once may go on with nobody waiting for its context.
 const Briefly = 10 * time.Millisecond
 
-// A ContextWatch is [context.AfterFunc] that can begin late. Waiting for an attempt's context sets up
+// A Watch is [context.AfterFunc] that can begin late. Waiting for an attempt's context sets up
 // a channel, a timer and a list in it and in each of its parents, which is a tenth of the
 // cost of a quick request. The zero value is ready, and once stopped it may begin again.
-type ContextWatch struct {
+type Watch struct {
 	mu      sync.Mutex
 	delay   *time.Timer
 	waiting context.Context // for the delay to pass
@@ -21,7 +22,7 @@ type ContextWatch struct {
 }
 
 // Begin calls f when ctx has ended. It may be late by delay, but not for the deadline of ctx.
-func (w *ContextWatch) Begin(ctx context.Context, delay time.Duration, f func()) {
+func (w *Watch) Begin(ctx context.Context, delay time.Duration, f func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if end, ok := ctx.Deadline(); delay == 0 || ok && time.Until(end) <= delay {
@@ -35,7 +36,7 @@ func (w *ContextWatch) Begin(ctx context.Context, delay time.Duration, f func())
 	}
 }
 
-func (w *ContextWatch) beginNow() {
+func (w *Watch) beginNow() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.waiting != nil {
@@ -44,7 +45,7 @@ func (w *ContextWatch) beginNow() {
 }
 
 // Stop reports whether this call has kept f from running.
-func (w *ContextWatch) Stop() bool {
+func (w *Watch) Stop() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	waiting, stop := w.waiting, w.stop
