@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
+	"runtime/debug"
 	"sync"
 	"time"
 )
@@ -72,13 +74,19 @@ func (c *client) beginsHTTP2() (bool, error) {
 	return string(start) == preface, err
 }
 
-func (s *server) shakeHands(conn *tls.Conn) error {
-	err := conn.Handshake()
+// shakeHands keeps a panic from ending the process, since any client can send the handshake any bytes.
+func (s *server) shakeHands(conn *tls.Conn) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		}
+		if err != nil {
+			s.http1.ErrorLog.Printf("TLS handshake error from %s: %v", conn.RemoteAddr(), err)
+		}
+	}()
+	err = conn.Handshake()
 	if plain, ok := errors.AsType[tls.RecordHeaderError](err); ok && plain.Conn != nil {
 		_, _ = io.WriteString(plain.Conn, "HTTP/1.0 400 Bad Request\r\n\r\nthis port speaks HTTPS, and the request came without TLS\n")
-	}
-	if err != nil {
-		s.http1.ErrorLog.Printf("TLS handshake error from %s: %v", conn.RemoteAddr(), err)
 	}
 	return err
 }

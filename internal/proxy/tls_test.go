@@ -157,3 +157,18 @@ func TestATLSClientIsServedWhicheverVersionOfHTTP1ItOffers(t *testing.T) {
 		}
 	}
 }
+
+func TestAPanicInAHandshakeEndsOnlyItsConnection(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "pair.pem")
+	pool := issue(t, file)
+	r := start(t, "proxy: [{listen: 0, to: %q, max_connections: 1, tls: {cert: %q, key: %[2]q}}]", serve(t, says("hello")).URL, file)
+	r.trust(pool)
+	identity := r.listeners[0].identity.Swap(nil) // Asking it for the certificate panics.
+	if got := r.get("/"); got.err == nil {
+		t.Errorf("got %d with no certificate", got.status)
+	}
+	r.awaitLog("panic")
+	r.listeners[0].identity.Store(identity)
+	r.get("/").want(t, 200, "hello")
+}
