@@ -49,7 +49,7 @@ func (d *download) Read(p []byte) (int, error) {
 		}
 		return n, err
 	}
-	const buffered = 2048 // by net/http, so that no client can stall it
+	const buffered = 2048 // by the server, so that no client can stall it
 	if d.read = min(d.read+n, buffered+1); n > 0 && (d.flushed || d.read > buffered) {
 		d.wait()
 	}

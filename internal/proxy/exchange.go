@@ -23,7 +23,6 @@ type exchange struct {
 	route   balance.Request[*upstream]
 	attempt deadline.Work // the latest
 
-	oldClient bool // it speaks HTTP/1.0, which has no 1xx responses
 	bodyBegun bool // some of the response's body came with its headers
 	interim   sync.Mutex
 	final     bool // no more 1xx responses may pass; interim guards it

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/seawall-go/seawall/inbound"
 	"github.com/seawall-go/seawall/internal/adapter/routing"
 )
@@ -32,18 +34,6 @@ func dropNamed(h http.Header, connection []string) {
 	}
 }
 
-// hasToken reports whether a header that is a list holds token, in any letter case.
-func hasToken(lines []string, token string) bool {
-	for _, line := range lines {
-		for item := range strings.SplitSeq(line, ",") {
-			if strings.EqualFold(textproto.TrimString(item), token) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
 // forward returns the headers for the upstream, which tell it who is asking. What a client
 // says of that, and its Seawall-* headers, go on only if the gate trusts it.
 func forward(r *http.Request, gate *inbound.Config) http.Header {
@@ -55,7 +45,7 @@ func forward(r *http.Request, gate *inbound.Config) http.Header {
 		}
 	}
 	dropNamed(out, in["Connection"])
-	if hasToken(in["Te"], "trailers") {
+	if httpguts.HeaderValuesContainsToken(in["Te"], "trailers") {
 		out["Te"] = []string{"trailers"}
 	}
 	if asksToUpgrade(r) {
@@ -101,7 +91,7 @@ func via(r *http.Request) string {
 // asksToUpgrade leaves out h2c, since the requests inside such a tunnel would pass no gate.
 func asksToUpgrade(r *http.Request) bool {
 	offers := r.Header["Upgrade"]
-	return offers != nil && r.ProtoMajor == 1 && r.ProtoMinor > 0 && hasToken(r.Header["Connection"], "upgrade") &&
+	return offers != nil && r.ProtoMajor == 1 && r.ProtoMinor > 0 && httpguts.HeaderValuesContainsToken(r.Header["Connection"], "upgrade") &&
 		!strings.Contains(strings.ToLower(strings.Join(offers, ",")), "h2c")
 }
 

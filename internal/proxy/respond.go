@@ -51,7 +51,7 @@ func addHeaders(to, from http.Header) {
 func (x *exchange) Inform(status int, h http.Header) {
 	x.interim.Lock()
 	defer x.interim.Unlock()
-	if x.final || x.oldClient {
+	if x.final {
 		return
 	}
 	sent := x.w.Header()
@@ -80,7 +80,7 @@ func (x *exchange) respond(resp *http.Response) {
 	if len(resp.Trailer) == 0 {
 		return
 	}
-	x.flush() // or net/http may give the body a length, and send no trailer
+	x.flush() // or the server may give the body a length, and send no trailer
 	for name, values := range resp.Trailer {
 		if !slices.Contains(announced, name) {
 			name = http.TrailerPrefix + name
@@ -112,7 +112,7 @@ func (x *exchange) copyBody(resp *http.Response) error {
 		}
 		ended := errors.Is(err, io.EOF)
 		if !ended && (n > 0 || err != nil) || ended && resp.ContentLength < 0 && x.bodyBegun {
-			x.flush() // At the end this keeps net/http from giving the body a length.
+			x.flush() // At the end this keeps the server from giving the body a length.
 		}
 		if ended {
 			return nil

@@ -70,7 +70,6 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			x.Context = outbound.With(work, outbound.Request{Stream: true})
 		}
 	}
-	x.oldClient = !r.ProtoAtLeast(1, 1)
 	x.pass(next, s.rewrite(x, r))
 }
 
@@ -113,7 +112,7 @@ func answer(resp *http.Response) {
 		hints.Decline(x) // so that the request's key is released
 	}
 	if _, typed := resp.Header["Content-Type"]; !typed {
-		x.w.Header()["Content-Type"] = nil // or net/http would guess one
+		x.w.Header()["Content-Type"] = nil // or the HTTP/2 server would guess one
 	}
 	x.answerEarly(resp.Request)
 }
@@ -150,7 +149,7 @@ func (x *exchange) noAnswer() {
 }
 
 // answerEarly lets a response begin while the request's body is still on its way.
-// To keep an HTTP/1 connection, net/http would first read that body and discard it.
+// To keep an HTTP/1 connection, the server would first read that body and discard it.
 func (x *exchange) answerEarly(r *http.Request) {
 	if u := x.upload; u != nil && r.ProtoMajor == 1 && !u.ended.Load() {
 		x.w.Header().Set("Connection", "close")

@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 // upgrade joins the client to an upstream that has switched protocols, until both have finished.
@@ -42,7 +44,7 @@ func (x *exchange) upgrade(out *http.Request, resp *http.Response) {
 // offered reports whether the client has offered all of the protocols that were chosen.
 func offered(offers, chosen []string) bool {
 	for protocol := range strings.SplitSeq(strings.Join(chosen, ","), ",") {
-		if protocol = strings.TrimSpace(protocol); protocol == "" || !hasToken(offers, protocol) {
+		if protocol = strings.TrimSpace(protocol); protocol == "" || !httpguts.HeaderValuesContainsToken(offers, protocol) {
 			return false
 		}
 	}
